@@ -42,7 +42,10 @@ def interpolate_clip(
         Options.of(multiplier=multiplier, **options),
         Batch(frames, mask, passes, mask_is),
     )
-    model, ratio = resolve_model(model), checked.ratio(checked.source_fps)
+    model, ratio = (
+        resolve_model(model).at_quality(checked.quality),
+        checked.ratio(checked.source_fps),
+    )
     job = Job(batch, Engine(model, batch.layout), checked, ratio)
     made = batch.collect(enumerate(job.frames(progress=progress)), len(job.schedule), model)
     new_mask = made["mask"][..., 0] if "mask" in made else None

@@ -13,11 +13,12 @@ from .timeline.schedule import Schedule
 
 # The first of each is the default.
 CHOICES = {
-    "motion": ("auto", "linear", "learned", "multi-frame"),
+    "motion": ("auto", "linear", "learned", "multi-frame", "joint"),
     "end": ("hold", "stop", "loop", "extrapolate"),
     "cuts": ("hold", "extrapolate", "off"),
     "repeats": ("keep", "smooth"),
     "judder": ("keep", "smooth"),
+    "quality": ("standard", "draft"),
 }
 MOST = {"curvature": 2, "shutter": 360}
 
@@ -26,8 +27,8 @@ HELP = {
     "fps": "The frame rate to reach, such as 60 or 59.94. It takes the place of the multiplier.",
     "source_fps": "The frame rate of the source.",
     "motion": "The shape of the paths. linear: straight. multi-frame: curved to fit the frames "
-    "before and after. learned: curved by the model from the pair alone. auto: the best "
-    "that the model and the clip allow.",
+    "before and after. joint: the same, weighed by a small network. learned: curved from the pair "
+    "alone. auto: the best that the model and the clip allow.",
     "curvature": "How far the paths bend: 0 is straight, 1 is as estimated.",
     "end": "What follows the last frame. hold: repeat it, which keeps the duration. stop: nothing. "
     "loop: move on to the first frame. extrapolate: continue the motion.",
@@ -37,6 +38,7 @@ HELP = {
     "remove_cuts": "Frames, counted from 0, that were wrongly taken to start a new shot.",
     "repeats": "smooth replaces repeated frames (animation on twos, 24 in 30) with in-betweens.",
     "judder": "smooth evens out alternating long and short steps, as in much generated video.",
+    "quality": "draft is faster, and a little softer and less exact.",
     "speed": "Play the clip at this speed: 0.5 is slow motion, -1 is reverse.",
     "curve": "A time curve, as points of output time (1 is the source's length) and source "
     "position (0 to 1). Half speed is 0:0 2:1.",
@@ -59,6 +61,7 @@ class Options:
     remove_cuts: Collection[int] = ()
     repeats: str = CHOICES["repeats"][0]
     judder: str = CHOICES["judder"][0]
+    quality: str = CHOICES["quality"][0]
     curve: Curve | None = None
     shutter: Fraction = Fraction(0)
 

@@ -14,6 +14,7 @@ from .models import Model, resolve_model
 from .options import Options
 from .progress import Progress, reported
 from .render import Engine, Playhead, mark_joins, play
+from .render.devices import delivered
 from .render.job import CONTEXT
 from .timeline import numbers
 from .timeline.curve import Curve
@@ -53,16 +54,26 @@ def _estimate(engine: Engine, first: Key, second: Key) -> None:
 
 
 def estimate_flow(
-    frames: Frames, model: Model[Any] | str | None = None, progress: Progress | None = None
+    frames: Frames,
+    model: Model[Any] | str | None = None,
+    progress: Progress | None = None,
+    *,
+    quality: str = Options.quality,
 ) -> Flow:
-    """Estimate the motion, both ways, between each two consecutive frames of [N, H, W, C]."""
+    """Estimate the motion, both ways, between each two consecutive frames of [N, H, W, C].
+
+    `quality` also holds for all frames that are made from this flow.
+    """
     batch = Batch(frames)
     if len(batch.times) < 2:
         raise InterpolationError("Flow needs two frames but got one; give a batch of two or more.")
-    engine = Engine(resolve_model(model), batch.layout)
-    model = engine.model
+    model = resolve_model(model).at_quality(Options.of(quality=quality).quality)
+    engine = Engine(model, batch.layout)
     keys = [batch.layout.key(n, Fraction(n), image) for n, image in enumerate(batch.images())]
-    for pair in reported(pairwise(keys), len(keys) - 1, progress):
+    pairs = list(pairwise(keys))
+    for index, pair in enumerate(reported(pairs, len(pairs), progress)):
+        if pair[0].flow is None:
+            engine.flows(pairs[index : index + engine.batch(keys[0])])
         _estimate(engine, *pair)
     return Flow(batch, tuple(keys), model)
 
@@ -109,11 +120,11 @@ def fit_motion(
     return Motion(flow, marked, options, tuple(cut for cut in found if 0 < cut < count))
 
 
-def _check_range(times: Sequence[Fraction], last: int, scope: str) -> None:
+def _check_range(times: Sequence[Fraction], first: int, last: int, scope: str) -> None:
     for time in times:
-        if not 0 <= time <= last:
+        if not first <= time <= last:
             raise InterpolationError(
-                f"t = {float(time):g} lies outside {scope}; choose times from 0 to {last}."
+                f"t = {float(time):g} lies {scope}; choose times from {first} to {last}."
             )
 
 
@@ -126,12 +137,16 @@ def interpolate_at(
 ) -> Tensor:
     """Frames [T, H, W, C] at the times `t`, in the order given.
 
-    Times count frames along the clip: 2.5 is half-way from frame 2 to frame 3. With `pairs`, they
-    run from 0 to 1 within each of those pairs instead.
+    Times count frames along the clip: 2.5 is half-way from frame 2 to frame 3. Up to one frame
+    before or after the clip, its motion is continued. With `pairs`, times run from 0 to 1 within
+    each of those pairs instead.
     """
     times, flow = numbers.times(t), motion.flow
     last = len(flow.keys) - 1
-    _check_range(times, *((last, "the clip") if pairs is None else (1, "the pair")))
+    if pairs is None:
+        _check_range(times, -1, last + 1, "more than a frame outside the clip")
+    else:
+        _check_range(times, 0, 1, "outside the pair")
     starts = [0] if pairs is None else [int(n) for n in numbers.times(pairs, "pairs")]
     for start in starts:
         if not 0 <= start < last:
@@ -140,8 +155,12 @@ def interpolate_at(
     def made() -> Iterator[tuple[int, Tensor]]:
         wanted = [start + time for start in starts for time in times]
         order = sorted(range(len(wanted)), key=wanted.__getitem__)
-        playhead = Playhead(motion.keys_from(wanted[order[0]]), flow.engine(), motion.options)
-        return ((place, playhead.frame(wanted[place])) for place in order)
+        options = replace(motion.options, end="extrapolate")
+        playhead = Playhead(
+            motion.keys_from(wanted[order[0]]), flow.engine(), options, leads_in=True
+        )
+        frames = playhead.frames(wanted[place] for place in order)
+        return zip(order, delivered(frames, playhead.home), strict=True)
 
     return flow.batch.collect(made(), len(starts) * len(times), flow.model, progress)["frames"]
 

@@ -1,60 +1,26 @@
 """Work from file to file, in memory that does not grow with the clip's length."""
 
-import logging
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from copy import copy
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from torch import Tensor
 
 from . import limits
 from .errors import InterpolationError
+from .jobs.plan import Plan, Written, job_of
+from .jobs.segments import Division
 from .media import Destination, Source, open_source, write
-from .media.formats import keeps_yuv
-from .media.overlap import read_ahead
 from .media.picture import Picture
 from .models import Location, Model, resolve_model
 from .options import Options, check_choice
 from .progress import Progress, reported
-from .render import Engine, Job, Layout
-from .timeline.cuts import describe_cuts
 from .timeline.numbers import Number
 from .transitions import DEFAULT_EASING, DEFAULT_LENGTH, check_transition, joined
 from .views.clip import VIEWS, views
-
-log = logging.getLogger("abc_inter")
-
-
-class Written(NamedTuple):
-    frames: int
-    fps: Fraction | None  # None from numbered images to numbered images
-    cuts: list[int]  # the source frames that start a new shot
-    dropped: list[str]  # what the source held and the output does not
-
-    def summary(self) -> str:
-        rate = f" at {float(self.fps):.5g} fps" if self.fps else ""
-        return f"{self.frames} frames{rate}. {describe_cuts(self.cuts)}"
-
-
-@dataclass
-class _ReadAhead:
-    source: Source
-
-    def __post_init__(self) -> None:
-        self.times, self.duration = self.source.times, self.source.duration
-
-    def images(self, start: int = 0) -> Generator[Tensor, None, None]:
-        return read_ahead(self.source.images(start))
-
-
-def _layout(picture: Picture) -> Layout:
-    if picture.depth == 32:
-        return Layout(premultiplied=picture.alpha, linear=True)
-    return Layout.of(3 + picture.alpha)
 
 
 def _open(source: Location | Source, to: Destination) -> Source:
@@ -82,11 +48,6 @@ def _open_timed(source: Location | Source, fps: Fraction | None, to: Destination
     return clip
 
 
-def _job(clip: Source, model: Model[Any] | str | None, options: Options) -> Job:
-    engine = Engine(resolve_model(model), _layout(clip.picture))
-    return Job(_ReadAhead(clip), engine, options, options.ratio(clip.fps))
-
-
 def _write(
     frames: Generator[Tensor, None, None],
     count: int,
@@ -97,9 +58,7 @@ def _write(
 ) -> Written:
     with closing(frames):
         dropped = write(reported(frames, count, progress), like, to, fps or Fraction(1))
-    if dropped:
-        log.warning("Not kept in %s: %s.", to.path.name, ", ".join(dropped))
-    return Written(count, fps, [], dropped)
+    return Written(count, fps, [], dropped).logged(to)
 
 
 def interpolate_video(
@@ -112,25 +71,27 @@ def interpolate_video(
     crf: int | None = None,
     overwrite: bool = False,
     metadata: Mapping[str, str] | None = None,
+    segment_frames: int | None = None,
+    ray: bool = False,
     progress: Progress | None = None,
     **options: Any,
 ) -> Written:
     """Raise the frame rate of a video, an animation or numbered images, or retime it.
 
     The extension of `output` chooses the format. `options` and `progress` are as for `interpolate`.
+    With `segment_frames`, the same call resumes a job that was stopped. With `ray`, the segments
+    run on the Ray cluster that this program has joined.
     """
     checked = Options.of(multiplier=multiplier, **options)
+    division = Division.of(segment_frames, ray)
     to = Destination(Path(output), codec, crf, overwrite, metadata or {})
     clip = _open_timed(source, checked.source_fps, to)
-    if not checked.shutter and keeps_yuv(to.path.suffix.lower(), clip.picture):
-        clip.picture = replace(clip.picture, headroom=True)
-    job = _job(clip, model, checked)
     if clip.companion and clip.fps and checked.curve:
         last, duration = clip.times[-1] / clip.fps, clip.duration / clip.fps
         clip.companion = clip.companion.along(checked.curve, last, duration)
-    fps = clip.fps and clip.fps * job.schedule.ratio
-    written = _write(job.frames(progress=progress), len(job.schedule), clip, to, fps)
-    return written._replace(cuts=job.cuts)
+    fps = clip.fps and clip.fps * checked.ratio(clip.fps)
+    plan = Plan.of(clip, resolve_model(model), checked, fps, to.path.suffix)
+    return division.write(plan, to, progress)
 
 
 def export_motion(
@@ -154,7 +115,7 @@ def export_motion(
             "Vectors can be negative and large; write them like motion%04d.exr."
         )
     clip = _open_timed(source, checked.source_fps, to)
-    job, count = _job(clip, model, checked), len(clip.times)
+    job, count = job_of(clip, resolve_model(model), checked), len(clip.times)
     like = copy(clip)
     size = (clip.picture.width, clip.picture.height)
     like.picture = Picture(*size, depth=32 if is_data else 8, aspect=clip.picture.aspect)
@@ -189,7 +150,7 @@ def transition_video(
     like.fps = rates[0] or Options.of(source_fps=source_fps).source_fps or rates[1] or like.fps
     _check_rate(like, to)
     before, after = (
-        _job(clip, model, Options.of(multiplier=1, fps=rate and like.fps))
+        job_of(clip, model, Options.of(multiplier=1, fps=rate and like.fps))
         for clip, rate in zip(clips, rates, strict=True)
     )
     companions = [(clip.name, clip.companion) for clip in clips if clip.companion]

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from abc_inter_core.render.devices import precision
+
 SCALES = [16, 8, 4, 2, 1]
 
 
@@ -26,15 +28,18 @@ class Rife:
         self.network.load_state_dict({k: x for k, x in weights.items() if not k.startswith(unused)})
 
     @torch.no_grad()
-    def __call__(self, frames: Tensor, multiplier: int) -> Tensor:
-        """Like `interpolate` with `end="stop"`."""
+    def __call__(self, frames: Tensor, multiplier: int, scale: float = 1) -> Tensor:
+        """Like `interpolate` with `end="stop"`. Its users lower `scale` for large frames."""
+        unit, scales = round(64 / scale), [level / scale for level in SCALES]
         count, height, width, _ = frames.shape
         made = frames.new_empty((count - 1) * multiplier + 1, *frames.shape[1:])
         made[::multiplier] = frames
         for index in range(count - 1):
             pair = frames[index : index + 2].to(self.device).permute(0, 3, 1, 2).flatten(0, 1)
-            pair = F.pad(pair[None], (0, -width % 64, 0, -height % 64))
+            pair = F.pad(pair[None], (0, -width % unit, 0, -height % unit))
             for step in range(1, multiplier):
-                frame = self.network(pair, step / multiplier, SCALES)[2][-1][0, :, :height, :width]
+                with precision(self.device):
+                    frame = self.network(pair, step / multiplier, scales)[2][-1]
+                frame = frame[0, :, :height, :width]
                 made[index * multiplier + step] = frame.clamp(0, 1).permute(1, 2, 0)
         return made

@@ -44,6 +44,7 @@ class InterpolateFrames(io.ComfyNode):
                     tooltip="transparency, as from Load Image, keeps hidden colour out of edges. "
                     "A selection leaves the picture alone.",
                 ),
+                inputs.choice("quality"),
             ],
             outputs=[
                 io.Image.Output(

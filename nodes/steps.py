@@ -41,6 +41,7 @@ class EstimateFlow(io.ComfyNode):
             inputs=[
                 io.Image.Input("images", tooltip="Two or more frames, in order."),
                 inputs.model(),
+                inputs.choice("quality"),
             ],
             outputs=[
                 inputs.FlowType.Output(display_name="flow", tooltip="For a Control Points node.")
@@ -48,9 +49,13 @@ class EstimateFlow(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, images: Tensor, model: host.ManagedModel | None = None) -> io.NodeOutput:
+    def execute(
+        cls, images: Tensor, model: host.ManagedModel | None = None, **options: Any
+    ) -> io.NodeOutput:
         model = model or host.default_model()
-        flow = estimate_flow(images, model.ready(host.pixels_of(images)), host.progress())
+        flow = estimate_flow(
+            images, model.ready(host.pixels_of(images)), host.progress(), **options
+        )
         return io.NodeOutput(Cached(model, flow))
 
 
@@ -109,11 +114,13 @@ class MultiFrameControlPoints(io.ComfyNode):
             for side in ("before", "after")
         ]
         name = "Multi-Frame Control Points"
-        return _control_points_schema("ABCInterMultiFrameControlPoints", name, description, own)
+        schema = _control_points_schema("ABCInterMultiFrameControlPoints", name, description, own)
+        schema.inputs.append(inputs.choice("motion", advanced=True))
+        return schema
 
     @classmethod
     def execute(cls, flow: Cached, **options: Any) -> io.NodeOutput:
-        return _fit(flow, cls.hidden.unique_id, motion="multi-frame", **options)
+        return _fit(flow, cls.hidden.unique_id, **options)
 
 
 class InterpolateAtT(io.ComfyNode):
@@ -139,7 +146,8 @@ class InterpolateAtT(io.ComfyNode):
                     options=list(SPANS),
                     default=EVERY_PAIR,
                     tooltip="every pair, one pair: t runs from 0 to 1 from a frame to the next. "
-                    "clip: it counts frames, so 2.5 lies between frames 2 and 3.",
+                    "clip: it counts frames, so 2.5 lies between frames 2 and 3; up to one "
+                    "frame outside the clip, the motion is continued.",
                 ),
                 io.Int.Input(
                     "pair",

@@ -60,6 +60,7 @@ class InterpolateVideo(io.ComfyNode):
                 inputs.model(),
                 *inputs.clip_options(),
                 io.String.Input("curve", default="", optional=True, tooltip=HELP["curve"]),
+                inputs.choice("quality"),
             ],
             outputs=[
                 io.Video.Output(display_name="video", tooltip="The new video, backed by a file."),

@@ -74,7 +74,7 @@ def test_perceptual_metrics_come_from_pyiqa(tmp_path, capsys, monkeypatch):
     snu_film(tmp_path)
     monkeypatch.setitem(sys.modules, "pyiqa", None)
     assert main(["evaluate", str(tmp_path), "--perceptual"]) == 1
-    assert "pip install pyiqa" in capsys.readouterr().err
+    assert 'pip install ".[perceptual]"' in capsys.readouterr().err
     counting = types.SimpleNamespace(create_metric=lambda name: lambda *images: len(images))
     monkeypatch.setitem(sys.modules, "pyiqa", counting)
     assert main(["evaluate", str(tmp_path), "--perceptual"]) == 0

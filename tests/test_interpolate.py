@@ -86,9 +86,9 @@ def test_counts_and_times_for_any_rates(swift, count, source, ratio, end):
     asked = []
 
     class Clock(Engine):
-        def between(self, first, second, controls, t):
-            asked.append(float(first.time) + t)
-            return first.image
+        def between(self, first, second, controls, times):
+            asked.extend(float(first.time) + t for t in times)
+            return [first.image] * len(times)
 
     options = Options.of(
         fps=source * ratio, source_fps=source, end=end, motion="linear", cuts="off"
@@ -218,7 +218,6 @@ def with_nan():
         (pan([0, 1]), {"multiplier": math.nan}, "not a number"),
         (pan([0, 1]), {"fps": 60}, "give source_fps"),
         (pan([0, 1]), {"end": "bounce"}, "choose one of hold, stop"),
-        (pan([0, 1]), {"motion": "learned"}, "not trained for the motion mode 'learned'"),
         (pan([0, 1]), {"add_cuts": [2]}, "no cut at frame 2"),
         (pan([0, 1]), {"mask": torch.zeros(2, 32, 32)}, "mask input is 32x32"),
         (pan([0, 1]), {"passes": pan([0, 1, 2])}, "3 frames but the clip has 2"),
@@ -229,8 +228,9 @@ def test_bad_input_gets_its_cause(swift, frames, options, message):
         interpolate_clip(frames, model=swift, **options)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_frames_on_the_gpu_stay_there():
-    made = interpolate(pan([0, 4, 8]).cuda())
-    assert made.is_cuda
-    assert psnr(made[1].cpu(), view(2)) > 36
+def test_bands_leave_no_trace(any_model, monkeypatch):
+    frames = torch.stack([view(0, size=(203, 41)), view(3, 11, size=(203, 41))])
+    monkeypatch.setattr("abc_inter_core.models.swift.compose.BAND_PIXELS", 0)
+    banded = interpolate(frames, model=any_model)
+    monkeypatch.setattr("abc_inter_core.ops.bands.BAND_ROWS", 1000)
+    torch.testing.assert_close(interpolate(frames, model=any_model), banded, atol=1e-5, rtol=0)

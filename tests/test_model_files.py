@@ -2,11 +2,13 @@ import pickle
 from pathlib import Path
 
 import golden
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors import safe_open
-from safetensors.torch import save, save_file
-from scenery import pan
+from safetensors.torch import load_file, save, save_file
+from scenery import DATA, pan, psnr
 
 from abc_inter_core import InterpolationError, interpolate, load_model
 from abc_inter_core.cli import main
@@ -23,7 +25,19 @@ def checkpoint(path, width=1, **options):
 def test_the_bundled_file_is_small_and_versioned():
     assert SWIFT.stat().st_size <= 4_000_000
     with safe_open(SWIFT, "pt") as file:
-        assert file.metadata()["format_version"] == "1"
+        assert file.metadata()["format_version"] == "2"
+
+
+def test_a_swift_file_of_version_1_opens_whole_and_gives_its_picture(caplog, monkeypatch):
+    monkeypatch.setattr("abc_inter_core.motion.polish.correction", lambda *_: 0)  # It came later.
+    model = load_model(old := DATA / "swift-0.1.0.safetensors", "cpu")
+    for name, stored in load_file(old).items():
+        assert torch.equal(model.state_dict()[name].flatten()[: stored.numel()], stored.flatten())
+    assert not caplog.text
+    frames = pan([0, 9])
+    frames[:, 20:44, 30:60] = pan([0, -4], seed=2)[:, 20:44, 30:60]
+    then = torch.tensor(np.array(Image.open(old.with_suffix(".png")))) / 255
+    assert psnr(interpolate(frames, model=model, motion="linear")[1], then) > 48
 
 
 def test_loading_leaves_the_random_seed_alone():
@@ -79,7 +93,7 @@ def changed(to=None):
         (lambda: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda: save({"block0.conv0.0.0.weight": torch.ones(1)}), "RIFE"),
         (lambda: save({"unet.weight": torch.ones(1)}), "no ABC-Inter network"),
-        (lambda: save({}, {"format_version": "2", "architecture": "swift"}), "newer ABC-Inter"),
+        (lambda: save({}, {"format_version": "3", "architecture": "swift"}), "newer ABC-Inter"),
         (lambda: save({}, {"format_version": "1", "architecture": "swift"}), "lacks the layer"),
         (changed, "lacks the layer control_estimator.conv_layer2.0.bias"),
         (lambda: changed(to=torch.ones(5)), r"shape \[5\] instead of \[96\]"),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from abc_inter_core.ops import correlate, splat, splat_sum, warp
+from abc_inter_core.ops import correlate, enlarge, splat, splat_sum, warp
 
 sides = st.integers(1, 13)
 
@@ -44,3 +44,9 @@ def test_half_precision_images_are_sampled_exactly_beyond_pixel_2048():
     flow = torch.zeros(1, 2, 2, 4096).half()
     flow[:, 0] = 1
     assert (warp(image, flow)[..., :-1] - image[..., 1:]).abs().max() < 2e-3
+
+
+@given(sides, sides, st.sampled_from([1, 2, 4, 8]))
+def test_enlarging_is_bilinear(height, width, factor):
+    field = torch.rand(2, 3, height, width, generator=torch.manual_seed(0))
+    close(enlarge(field, factor), F.interpolate(field, scale_factor=factor, mode="bilinear"))

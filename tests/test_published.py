@@ -83,7 +83,7 @@ def test_a_vimeo_sized_pair_runs_as_published_by_default():
 
 
 def test_level_skipping_through_the_library(monkeypatch):
-    monkeypatch.setattr(Pyramid, "for_side", lambda side: Pyramid(4, 1))
+    monkeypatch.setattr(Pyramid, "for_side", lambda *_: Pyramid(4, 1))
     rgb = golden.frames("b").flip(1).permute(0, 2, 3, 1)
     made = interpolate(rgb, 5, model=golden.network())[2]
     assert psnr(made, MODEL["base_l4_skip1.frame"][0].flip(0).permute(1, 2, 0), margin=0) >= 80

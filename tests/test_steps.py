@@ -1,6 +1,6 @@
 import pytest
 import torch
-from scenery import pan
+from scenery import pan, position, psnr, view
 
 from abc_inter_core import (
     InterpolationError,
@@ -13,7 +13,7 @@ from abc_inter_core import (
 FRAMES = pan([0, 1, 4, 9, 11, 12])
 
 
-@pytest.mark.parametrize("mode", ["auto", "linear", "multi-frame"])
+@pytest.mark.parametrize("mode", ["auto", "linear", "learned", "multi-frame", "joint"])
 def test_steps_equal_the_all_in_one(any_model, mode):
     motion = fit_motion(estimate_flow(FRAMES, any_model), mode)
     stepped = interpolate_at(motion, "0, 1/3, 2/3", pairs=range(5))
@@ -43,7 +43,7 @@ def test_times_come_back_in_the_order_given(swift):
 def test_chunks_join_as_the_whole_clip_does(any_model):
     whole = interpolate(FRAMES, model=any_model)[[5, 7]]
     flow = estimate_flow(FRAMES[2:5], any_model)
-    joined = fit_motion(flow, "multi-frame", before=FRAMES[:2], after=FRAMES[5:])
+    joined = fit_motion(flow, before=FRAMES[:2], after=FRAMES[5:])
     assert torch.equal(interpolate_at(joined, [0.5, 1.5]), whole)
     assert not torch.equal(interpolate_at(fit_motion(flow), [0.5, 1.5]), whole)
 
@@ -53,11 +53,28 @@ def test_bad_input_gets_its_cause(swift):
     motion = fit_motion(flow)
     for attempt, message in [
         (lambda: estimate_flow(FRAMES[:1], swift), "needs two frames"),
-        (lambda: interpolate_at(motion, 2.5), "t = 2.5 lies outside the clip; .* 0 to 2"),
+        (lambda: interpolate_at(motion, 3.5), "t = 3.5 lies more than a frame .* -1 to 3"),
         (lambda: interpolate_at(motion, -0.1, pairs=0), "outside the pair"),
         (lambda: interpolate_at(motion, 0.5, pairs=2), "no pair 2"),
         (lambda: fit_motion(flow, before=FRAMES[:, :32]), "frame before is 96x32"),
-        (lambda: fit_motion(flow, "learned"), "'learned'"),
+        (lambda: fit_motion(flow, "cubic"), "'cubic'"),
     ]:
         with pytest.raises(InterpolationError, match=message):
             attempt()
+
+
+def test_times_beyond_the_clip_continue_its_motion(any_model):
+    motion = fit_motion(estimate_flow(pan([0, 4, 8]), any_model))
+    made = interpolate_at(motion, [3, -0.5, 2.5, -1])
+    wanted = [12, -2, 10, -4]
+    assert list(map(position, made, wanted)) == pytest.approx(wanted, abs=0.7)
+    assert psnr(made[2], view(10)) > psnr(view(8), view(10)) + 2
+
+
+def test_a_draft_is_close_and_leaves_the_model_as_it_was(any_model):
+    standard = interpolate(FRAMES, model=any_model)
+    draft = interpolate(FRAMES, model=any_model, quality="draft")
+    assert 30 < psnr(draft, standard) < 100
+    motion = fit_motion(estimate_flow(FRAMES, any_model, quality="draft"))
+    assert torch.equal(interpolate_at(motion, 2.5)[0], draft[5])
+    assert torch.equal(interpolate(FRAMES, model=any_model), standard)

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import InterpolationError
-from . import convert, evaluate, interpolate, motion, train, transition
+from . import bake, batch, convert, evaluate, interpolate, motion, train, transition
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="abc-inter", description="Video frame interpolation.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (interpolate, motion, transition, evaluate, train, convert):
+    for module in (interpolate, batch, bake, motion, transition, evaluate, train, convert):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.declare(command)

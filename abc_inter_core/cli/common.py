@@ -2,15 +2,19 @@
 
 import argparse
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
 from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
+from ..jobs.plan import Written
+from ..jobs.segments import SEGMENT_FRAMES
 from ..models import DEFAULT_MODEL, NAMES, Model, load_model
 from ..options import CHOICES, HELP
 from ..progress import Progress
-from ..video import Written
+
+Result = TypeVar("Result")
 
 
 def declare_device(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +33,23 @@ def declare_model(parser: argparse.ArgumentParser) -> None:
         "--model", default=DEFAULT_MODEL, help=f"{names} or a file (default: %(default)s)."
     )
     declare_device(parser)
+
+
+def declare_long_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--segment-frames",
+        type=int,
+        default=SEGMENT_FRAMES,
+        metavar="N",
+        help="A stopped job resumes from its finished segments (default: %(default)s frames).",
+    )
+    parser.add_argument(
+        "--ray",
+        nargs="?",
+        const="local",
+        metavar="ADDRESS",
+        help="Spread the segments over this machine's GPUs or cores, or over a Ray cluster.",
+    )
 
 
 def declare_choice(parser: argparse.ArgumentParser, name: str) -> None:
@@ -59,11 +80,22 @@ def load(model: str, device: str | None) -> Model[Any]:
         return load_model(model, device, progress=progress)
 
 
-def write_with(
-    work: Callable[..., Written], model: str, device: str | None, **arguments: Any
-) -> None:
-    """Run a file-to-file function, whose parameters the flags are named after."""
-    loaded = load(model, device)
-    with progress_bar(unit="frame") as progress:
-        written = work(model=loaded, progress=progress, **arguments)
+def call(
+    work: Callable[..., Result], unit: str, model: str, device: str | None, **arguments: Any
+) -> Result:
+    """Run a library function, whose parameters the flags are named after."""
+    loaded, address = load(model, device), arguments.pop("ray", None)
+    with ExitStack() as stack:
+        if address:
+            from ..jobs.cluster import connected
+
+            stack.enter_context(connected(address))
+            arguments["ray"] = True
+        stack.enter_context(logging_redirect_tqdm())
+        progress = stack.enter_context(progress_bar(unit=unit))
+        return work(model=loaded, progress=progress, **arguments)
+
+
+def write_with(work: Callable[..., Written], **arguments: Any) -> None:
+    written = call(work, "frame", **arguments)
     print(f"Wrote {arguments['output']}: {written.summary()}")

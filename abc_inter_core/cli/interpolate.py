@@ -7,7 +7,7 @@ from pathlib import Path
 from ..media.formats import EXTENSIONS, VIDEO_CODECS
 from ..options import CHOICES, HELP
 from ..video import interpolate_video
-from .common import declare_choice, declare_model, declare_overwrite, write_with
+from .common import declare_choice, declare_long_jobs, declare_model, declare_overwrite, write_with
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +15,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("source", metavar="IN", type=Path, help="A video, GIF or WebP, or numbered images.")
     formats = ", ".join(EXTENSIONS)
     add("output", metavar="OUT", type=Path, help=f"{formats}; name images like frame%%04d.png.")
+    declare_options(parser)
+
+
+def declare_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     rate = parser.add_mutually_exclusive_group()
     rate.add_argument("--multiplier", help=f"{HELP['multiplier']} (default: 2; 1 when retiming)")
     rate.add_argument("--fps", help=HELP["fps"])
@@ -34,6 +39,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="Default: one that suits the extension and the source.",
     )
     add("--crf", type=int, help="Higher is smaller and worse (default: visually lossless).")
+    declare_long_jobs(parser)
     declare_overwrite(parser)
     declare_model(parser)
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..errors import InterpolationError
+from ..errors import needs_extra
 
 Image = NDArray[np.uint8]
 Metric = Callable[[Image, Image], float]
@@ -62,12 +62,8 @@ def tof(made: Sequence[Image], true: Sequence[Image]) -> float:
 
 def perceptual(name: str) -> Metric:
     """`lpips` or `niqe`, from pyiqa, which downloads their weights on first use."""
-    try:
+    with needs_extra("perceptual"):
         import pyiqa
-    except ImportError as error:
-        raise InterpolationError(
-            f"{name} needs the pyiqa package; install it with: pip install pyiqa"
-        ) from error
     metric = pyiqa.create_metric(name)
 
     def measure(made: Image, true: Image) -> float:

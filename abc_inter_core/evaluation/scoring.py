@@ -34,10 +34,12 @@ def blend(given: Tensor, case: Case) -> Tensor:
     return torch.stack([given[int(t)].lerp(given[int(t) + 1], t % 1) for t in times] + [given[-1]])
 
 
-def predictor_of(model: Model[Any], motion: str = "auto") -> Predictor:
+def predictor_of(model: Model[Any], motion: str = "auto", **options: Any) -> Predictor:
     def predict(given: Tensor, case: Case) -> Tensor:
         cuts = "hold" if case.is_clip else "off"
-        return interpolate(given, case.step, model=model, motion=motion, end="stop", cuts=cuts)
+        return interpolate(
+            given, case.step, model=model, motion=motion, end="stop", cuts=cuts, **options
+        )
 
     return predict
 

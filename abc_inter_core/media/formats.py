@@ -42,6 +42,7 @@ EXTENSIONS = {
     ".png": ("png",),
     ".exr": ("exr",),
 }
+FILE_FORMATS = ("mp4", "mov", "mkv", "webm", "gif", "webp")  # those that hold a whole clip
 VIDEO_CODECS = ("h264", "h265", "av1", "vp9", "prores")
 
 

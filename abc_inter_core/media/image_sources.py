@@ -56,6 +56,7 @@ class SequenceSource(Source):
             raise self.unreadable(
                 "has no numbered images", "give a video or numbered PNG or EXR files"
             )
+        self.files = self._files
         self.first_number = numbers[self._files[0]]
         steps = {(a, b): numbers[b] - numbers[a] for a, b in itertools.pairwise(self._files)}
         usual = max(1, min(steps.values(), default=1))
@@ -106,6 +107,7 @@ class WebpSource(Source):
 
     def __init__(self, file: Path | bytes) -> None:
         self._file, self.name = file, file.name if isinstance(file, Path) else "The animation"
+        self.files = [file]
         stamps = [0]
         for image in self._frames():
             # Browsers show frames that ask for 10 ms or less for 100 ms.

@@ -1,6 +1,8 @@
 """What every kind of source offers, and working out its timing from timestamps."""
 
+import hashlib
 import io
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
@@ -107,12 +109,23 @@ class Source(ABC):
     times: Sequence[Fraction]
     duration: Fraction
     companion: Companion | None = None
+    files: Sequence[File] = ()  # all that it reads
     first_number: int = 1  # where numbered images made from it start
     lost: tuple[str, ...] = ()  # what it holds that no output will
 
     @abstractmethod
     def images(self, start: int = 0) -> Generator[Tensor, None, None]:
         """The frames [H, W, C], RGB or RGBA, from index `start` on."""
+
+    def identity(self) -> object:
+        """Changes when its files do."""
+        facts = [
+            hashlib.sha256(file).digest()
+            if isinstance(file, bytes)
+            else (file.resolve(), (status := file.stat()).st_size, status.st_mtime_ns)
+            for file in self.files
+        ]
+        return facts or uuid.uuid4(), self.duration, self.companion and self.companion.start
 
     def unreadable(self, cause: str, fix: str = "copy or export it again") -> InterpolationError:
         return InterpolationError(f"{self.name} {cause}; {fix}.")

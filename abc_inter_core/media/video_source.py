@@ -61,6 +61,7 @@ class VideoSource(Source):
     ) -> None:
         """`trim` is a start and a length, in seconds of its timestamps; length 0 is to the end."""
         self._file, self.name = file, file.name if isinstance(file, Path) else "The video"
+        self.files = [file]
         try:
             with open_container(file) as container:
                 stream = self._stream(container)

@@ -1,8 +1,8 @@
 """Writing frames to a video, an animation or numbered images. A failure leaves nothing behind."""
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
@@ -54,6 +54,24 @@ class Destination:
         if files and not self.overwrite:
             raise already_exists(files[0])
         return files
+
+    def take(self, images: Iterable[Path]) -> None:
+        """Move a whole sequence of images into place."""
+        old = set(self.existing())
+        new = {file.replace(self.path.with_name(file.name)) for file in images}
+        for file in old - new:  # They would pass for the end of the new sequence.
+            file.unlink()
+
+
+@contextmanager
+def reporting_failure(to: Destination) -> Iterator[None]:
+    try:
+        yield
+    except (av.FFmpegError, OSError) as error:
+        raise InterpolationError(
+            f"Could not write {to.path} ({error.strerror}); "
+            "check the folder and the free space, or choose another codec."
+        ) from error
 
 
 class _Packer:
@@ -120,40 +138,72 @@ def _configure(codec: Any, encoding: Encoding, fps: Fraction) -> None:
     codec.color_primaries, codec.color_trc = picture.primaries, picture.transfer
 
 
-def _write_video(
-    frames: Iterable[Tensor], source: Source, to: Destination, encoding: Encoding, fps: Fraction
-) -> list[str]:
-    suffix, pack = to.path.suffix.lower(), _Packer(source.picture, encoding)
-    os.environ.setdefault("SVT_LOG", "1")  # The AV1 encoder otherwise prints its whole setup.
+@dataclass
+class Muxer:
+    """Takes the pictures' packets, and keeps the source's other tracks abreast of them."""
+
+    stream: Any
+    tracks: Tracks | None
+
+    @property
+    def first_frame(self) -> int:
+        return self.tracks.first_frame if self.tracks else 0
+
+    @property
+    def dropped(self) -> list[str]:
+        return self.tracks.dropped if self.tracks else []
+
+    def mux(self, packet: Any) -> None:
+        packet.duration = 1  # Else the last frame would not count towards the length.
+        seconds = packet.pts * packet.time_base
+        self.stream.container.mux(packet)
+        if self.tracks:
+            self.tracks.advance(seconds)
+
+
+@contextmanager
+def video_file(
+    source: Source, to: Destination, fps: Fraction, add_stream: Callable[[Any], Any]
+) -> Iterator[Muxer]:
+    suffix = to.path.suffix.lower()
     with ExitStack() as stack:
         partial = stack.enter_context(replacing(to.path, check=to.existing))
         options = dict(_CONTAINER_OPTIONS.get(suffix, {}))
         output = stack.enter_context(
             av.open(str(partial.absolute()), "w", container_options=options)
         )
-        stream: Any = output.add_stream(encoding.codec.encoder, rate=fps)
-        _configure(stream.codec_context, encoding, fps)
-        if encoding.codec.encoder == "libx265" and suffix != ".mkv":
+        stream, tracks = add_stream(output), None
+        if stream.codec_context.codec.canonical_name == "hevc" and suffix != ".mkv":
             stream.codec_tag = "hvc1"  # Apple's players refuse the default tag.
-        tracks = None
         if source.companion:
-            tracks = Tracks(source.companion, output, fps)
-            stack.enter_context(closing(tracks))
+            tracks = stack.enter_context(closing(Tracks(source.companion, output, fps)))
         output.metadata.update(to.metadata)
-
-        def mux(frame: av.VideoFrame | None) -> None:
-            for packet in stream.encode(frame):
-                packet.duration = 1  # Else the last frame would not count towards the length.
-                output.mux(packet)
-                if tracks:
-                    tracks.advance(packet.pts * packet.time_base)
-
-        first = tracks.first_frame if tracks else 0
-        consume_behind(enumerate(frames, first), lambda item: mux(pack(item[1], item[0], 1 / fps)))
-        mux(None)
+        yield Muxer(stream, tracks)
         if tracks:
             tracks.advance(None)
-    return [*sorted(pack.lost), *(tracks.dropped if tracks else [])]
+
+
+def _write_video(
+    frames: Iterable[Tensor], source: Source, to: Destination, encoding: Encoding, fps: Fraction
+) -> list[str]:
+    pack = _Packer(source.picture, encoding)
+    os.environ.setdefault("SVT_LOG", "1")  # The AV1 encoder otherwise prints its whole setup.
+
+    def add_stream(output: Any) -> Any:
+        stream = output.add_stream(encoding.codec.encoder, rate=fps)
+        _configure(stream.codec_context, encoding, fps)
+        return stream
+
+    with video_file(source, to, fps, add_stream) as muxer:
+
+        def encode(frame: av.VideoFrame | None) -> None:
+            for packet in muxer.stream.encode(frame):
+                muxer.mux(packet)
+
+        numbered = enumerate(frames, muxer.first_frame)
+        consume_behind(numbered, lambda item: encode(pack(item[1], item[0], 1 / fps)))
+        encode(None)
+    return [*sorted(pack.lost), *muxer.dropped]
 
 
 def _write_sequence(
@@ -174,10 +224,7 @@ def _write_sequence(
             Path(folder, name).write_bytes(b"".join(map(bytes, packets)))
 
         consume_behind(enumerate(frames, source.first_number), save)
-        old = set(to.existing())
-        new = {file.replace(to.path.with_name(file.name)) for file in list(Path(folder).iterdir())}
-    for file in old - new:  # They would pass for the end of the new sequence.
-        file.unlink()
+        to.take(list(Path(folder).iterdir()))
     return [*sorted(pack.lost), *(source.companion.timed_tracks() if source.companion else [])]
 
 
@@ -185,12 +232,6 @@ def write(frames: Iterable[Tensor], source: Source, to: Destination, fps: Fracti
     """Write frames that are like the source's, with its other tracks. Returns what was dropped."""
     encoding = choose_encoding(to.path.suffix.lower(), source.picture, fps, to.codec, to.crf)
     to.existing()
-    try:
-        with made_folder(to.path.parent):
-            writer = _write_sequence if to.is_sequence else _write_video
-            return [*source.lost, *writer(frames, source, to, encoding, fps)]
-    except (av.FFmpegError, OSError) as error:
-        raise InterpolationError(
-            f"Could not write {to.path} ({error.strerror}); "
-            "check the folder and the free space, or choose another codec."
-        ) from error
+    with reporting_failure(to), made_folder(to.path.parent):
+        writer = _write_sequence if to.is_sequence else _write_video
+        return [*source.lost, *writer(frames, source, to, encoding, fps)]

@@ -1,7 +1,8 @@
 """The one interface through which the renderer sees every model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
@@ -26,10 +27,10 @@ class Planes(NamedTuple):
     def side(self) -> int:
         return self.cut_from or max(self.pixels.shape[-2:])
 
-    def sample(self, flow: Tensor) -> Tensor:
-        """The frame, warped backwards."""
+    def sample(self, flow: Tensor, top: int = 0) -> Tensor:
+        """The frame's rows from `top` on, warped backwards."""
         parts = zip(self.pixels.tensor_split([self.sharp], 1), (True, False), strict=True)
-        warped = [warp(part, flow, cubic=cubic) for part, cubic in parts if part.numel()]
+        warped = [warp(part, flow, cubic=cubic, top=top) for part, cubic in parts if part.numel()]
         return warped[0] if len(warped) == 1 else torch.cat(warped, 1)
 
 
@@ -52,6 +53,11 @@ class PairFlow:
     def stride(self) -> int:
         return self.strides[0]
 
+    def apart(self) -> list["PairFlow"]:
+        """Each pair's own, after several were estimated at once."""
+        each = zip(*(field.unflatten(0, (2, -1)).unbind(1) for field in self.fields), strict=True)
+        return [PairFlow(tuple(x.contiguous() for x in fields), self.strides) for fields in each]
+
     def to(self, device: torch.device | str) -> "PairFlow":
         return PairFlow(tuple(field.to(device) for field in self.fields), self.strides)
 
@@ -63,7 +69,7 @@ class Controls(NamedTuple):
     learned: float = 0  # or else, the strength of the model's own estimate of them
 
 
-Synthesiser = Callable[[float], Tensor]  # from 0 < t < 1 to a frame's pixels
+Synthesiser = Callable[[Sequence[float]], list[Tensor]]  # from times 0 < t < 1 to frames' pixels
 
 
 class Model(nn.Module, ABC, Generic[Encoding]):
@@ -72,10 +78,17 @@ class Model(nn.Module, ABC, Generic[Encoding]):
     architecture: ClassVar[str]  # names the class in a model file
     modes: tuple[str, ...]  # the control-point modes that it was trained for, best first
     bytes_per_pixel: int  # working memory
+    is_draft = False
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def at_quality(self, quality: str) -> "Model[Encoding]":
+        """The same weights, working at this quality."""
+        variant = copy(self)
+        variant.is_draft = quality == "draft"
+        return variant
 
     def control_points(self, pair: PairFlow, controls: Controls) -> Tensor:
         """The control points that `controls` stand for, laid out like the flow."""

@@ -70,7 +70,7 @@ def lead_over_blending(model: Model[Any]) -> float:
     first, truth, second = (scene[..., 2 * n : 2 * n + 128, 4 * n : 4 * n + 128] for n in range(3))
     encoded = model.encode(Planes(first)), model.encode(Planes(second))
     controls = Controls(learned="learned" in model.modes)
-    made = model.synthesiser(*encoded, model.estimate(*encoded), controls)(0.5)
+    (made,) = model.synthesiser(*encoded, model.estimate(*encoded), controls)([0.5])
     blended, ours = (
         float((frame - truth)[..., 16:-16, 16:-16].square().mean()) + 1e-12
         for frame in ((first + second) / 2, made)

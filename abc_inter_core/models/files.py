@@ -19,7 +19,7 @@ from .swift import Swift
 
 log = logging.getLogger("abc_inter")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 200_000_000  # the largest network takes 29 MB
 WIDEST = 32  # channels of the published network's first layer at width 2
 
@@ -32,11 +32,14 @@ class UnusableModelError(InterpolationError):
         self.cause = cause
 
 
+def weights_of(model: Model[Any]) -> dict[str, Tensor]:
+    return {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
+
+
 def write_model(model: Model[Any], path: Path, **notes: str) -> None:
     metadata = {"format_version": str(FORMAT_VERSION), "architecture": model.architecture, **notes}
-    weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
     with replacing(path) as partial:
-        partial.write_bytes(safetensors.torch.save(weights, metadata))
+        partial.write_bytes(safetensors.torch.save(weights_of(model), metadata))
 
 
 def _read_tensors(path: Path, name: str) -> tuple[dict[str, Tensor], dict[str, str]]:
@@ -83,6 +86,15 @@ def _empty_model(weights: dict[str, Tensor], metadata: dict[str, str], name: str
     raise UnusableModelError(name, cause, "choose swift or an ABC-Inter checkpoint")
 
 
+def _from_version_1(weights: dict[str, Tensor], fresh: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Version 2 gave swift overviews and more outputs. Fresh ones answer zero, and can learn."""
+    grown = {key: layer for key, layer in fresh.items() if ".overview." in key} | weights
+    for key in ("synthesis.fine.answer.weight", "synthesis.fine.answer.bias"):
+        if key in weights and weights[key].shape == fresh[key][:18].shape:
+            grown[key] = torch.cat([weights[key].float(), fresh[key][18:]])
+    return grown
+
+
 def read_model(path: Path, stage: int | None = None, name: str | None = None) -> Model[Any]:
     """The model in a file, with every layer loaded. Messages call the file `name`."""
     name = name or path.name
@@ -90,10 +102,13 @@ def read_model(path: Path, stage: int | None = None, name: str | None = None) ->
     weights = {key.removeprefix("module."): value for key, value in weights.items()}
     if str(stage or metadata.get("stage") or stage_by_name(name)) == "1":
         weights = {key: x for key, x in weights.items() if not key.startswith(CONTROL_PREFIX)}
-    # Building a model draws random numbers, which must not disturb the caller's seed.
+    # Building a model draws random numbers: always the same, and not from the caller's seed.
     with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
         model = _empty_model(weights, metadata, name)
     needed = model.state_dict()
+    if isinstance(model, Swift) and metadata.get("format_version") == "1":
+        weights = _from_version_1(weights, needed)
     for key, layer in needed.items():
         if key not in weights:
             raise UnusableModelError(name, f"lacks the layer {key}")

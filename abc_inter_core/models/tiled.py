@@ -79,6 +79,8 @@ class Tiled(Model[Planes]):
             synthesise = self.whole.synthesiser(
                 earlier, later, part, controls._replace(points=points)
             )
-            return band.keep(synthesise(t))
+            return band.keep(synthesise([t])[0])
 
-        return lambda t: torch.cat([render(band, t) for band in self._bands(first)], -2)
+        return lambda times: [
+            torch.cat([render(band, t) for band in self._bands(first)], -2) for t in times
+        ]

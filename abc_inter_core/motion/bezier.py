@@ -7,10 +7,17 @@ then the motion back on frame 1's grid. Values are in pixels of the full-size fr
 import torch
 from torch import Tensor
 
+from ..ops import warp
+
 
 def opposite(field: Tensor) -> Tensor:
     """The same pairs with their two directions exchanged."""
     return field.roll(len(field) // 2, 0)
+
+
+def round_trip(flow: Tensor, stride: float = 1) -> Tensor:
+    """How far from its start each cell ends, after following the flow there and back."""
+    return flow + warp(opposite(flow), flow, stride=stride)
 
 
 def progress(t: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Curvature from the flows of the neighbouring pairs."""
+"""Curvature from the flows of the neighbouring pairs, by a fixed rule."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,19 @@ LONE_SHARE, LONE_CAP = 0.7, 0.5
 
 
 class Neighbour(NamedTuple):
-    flow: Tensor  # [1, 2, h, w]: from this pair's frame outwards, on that frame's grid
+    flow: Tensor  # [2·N, 2, h, w]: from this pair's frame outwards, then back
     gap: float  # that pair's duration over this one's
 
 
-def _half_acceleration(inward: Tensor, neighbour: Neighbour) -> Tensor:
-    gap = neighbour.gap
-    return (gap * inward + neighbour.flow) / (gap * (1 + gap))
+def half_accelerations(flow: Tensor, before: Neighbour | None, after: Neighbour | None) -> Tensor:
+    """Of the quadratic through each frame and the two beside it, on its grid; else zero."""
+
+    def fit(inward: Tensor, neighbour: Neighbour) -> Tensor:
+        outward, gap = neighbour.flow.chunk(2)[0], neighbour.gap
+        return (gap * inward + outward) / (gap * (1 + gap))
+
+    sides = zip(flow.chunk(2), (before, after), strict=True)
+    return torch.cat([fit(inward, side) if side else 0 * inward for inward, side in sides])
 
 
 def _agreement(a: Tensor, b: Tensor) -> Tensor:
@@ -32,12 +38,7 @@ def curvature(
     flow: Tensor, stride: int, before: Neighbour | None, after: Neighbour | None
 ) -> Tensor:
     """Half the acceleration on each frame's grid, like `flow`. One neighbour may be missing."""
-    own = torch.cat(
-        [
-            _half_acceleration(inward, neighbour) if neighbour else torch.zeros_like(inward)
-            for inward, neighbour in zip(flow.chunk(2), (before, after), strict=True)
-        ]
-    )
+    own = half_accelerations(flow, before, after)
     carried = warp(opposite(own), flow, stride=stride)
     if before and after:
         return _agreement(own, carried)

@@ -1,11 +1,10 @@
 """Local correlation, as matrix products."""
 
 import torch
-from einops import rearrange
 from torch import Tensor
 from torch.nn import functional as F
 
-TILE = 4
+STRIP = 8
 
 
 def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
@@ -13,27 +12,21 @@ def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
 
     Returns [N, (2·radius + 1)², H, W], offsets in row-major order. `second` is zero outside.
 
-    Each tile is multiplied with its whole neighbourhood and the wanted offsets are picked out.
-    That does twice the arithmetic of shifting and multiplying, but several times faster.
+    Each strip of a row is multiplied with all that it can reach, and the wanted offsets are picked
+    out. That does twice the arithmetic of shifting and multiplying, but several times faster.
     """
-    batch, _, height, width = first.shape
-    right, below = -width % TILE, -height % TILE
-    reach = TILE + 2 * radius
-    first = F.pad(first.permute(0, 2, 3, 1), (0, 0, 0, right, 0, below))
-    margins = (0, 0, radius, radius + right, radius, radius + below)
-    second = F.pad(second.permute(0, 2, 3, 1), margins).contiguous()
-    tiles = rearrange(first, "n (h y) (w x) c -> (n h w) (y x) c", y=TILE, x=TILE)
-    around = second.unfold(1, reach, TILE).unfold(2, reach, TILE)
-    around = rearrange(around, "n h w c y x -> (n h w) (y x) c")
-    products = torch.bmm(tiles, around.mT)
+    batch, channels, height, width = first.shape
+    span = 2 * radius
+    # With all rows laid end to end, every offset is a view of the same memory.
+    pitch = width + span + -(width + span) % STRIP
+    strips = F.pad(first.permute(0, 2, 3, 1), (0, 0, 0, pitch - width, 0, span))
+    strips = strips.reshape(-1, STRIP, channels)
+    line = F.pad(second.permute(0, 2, 3, 1), (0, 0, radius, pitch - width - radius, radius, radius))
+    line = F.pad(line.reshape(-1, channels), (0, 0, 0, span * (pitch + 1)))
 
-    def square(side: int) -> Tensor:
-        steps = torch.arange(side, device=first.device)
-        return (steps[:, None] * reach + steps).flatten()
+    def row(down: int) -> Tensor:
+        reach = line[down * pitch :].unfold(0, STRIP + span, STRIP)[: len(strips)]
+        return torch.bmm(strips, reach).flatten(1).unfold(1, span + 1, STRIP + span + 1)
 
-    wanted = square(TILE)[:, None] + square(2 * radius + 1)
-    scores = products.gather(2, wanted.expand(len(products), -1, -1))
-    scores = rearrange(
-        scores, "(n h w) (y x) d -> n (h y) (w x) d", n=batch, h=(height + below) // TILE, y=TILE
-    )
-    return scores[:, :height, :width].permute(0, 3, 1, 2)
+    scores = torch.stack([row(down) for down in range(span + 1)], 2)
+    return scores.view(batch, height + span, pitch, -1)[:, :height, :width].permute(0, 3, 1, 2)

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 
 def splat_sum(values: Tensor, flow: Tensor, *, stride: float = 1) -> Tensor:
@@ -24,15 +23,17 @@ def splat_sum(values: Tensor, flow: Tensor, *, stride: float = 1) -> Tensor:
     corner = corner.view(batch, 1, -1)
     values = values.float().flatten(2)
     total = values.new_zeros(batch, channels, (height + 4) * pitch)
+    # Fresh memory of this size costs more than the products. Autograd has to keep each, though.
+    spare = None if torch.is_grad_enabled() else torch.empty_like(values)
     for row, row_share in enumerate((1 - lower_share, lower_share)):
         for column, column_share in enumerate((1 - right_share, right_share)):
             index = (corner + (row * pitch + column)).expand(-1, channels, -1)
-            total.scatter_add_(2, index, values * (row_share * column_share)[:, None])
-    return F.pad(total.view(batch, channels, height + 4, pitch), (-2, -2, -2, -2))
+            share = (row_share * column_share)[:, None]
+            total.scatter_add_(2, index, torch.mul(values, share, out=spare))
+    return total.view(batch, channels, height + 4, pitch)[..., 2:-2, 2:-2]
 
 
 def splat(values: Tensor, flow: Tensor) -> Tensor:
     """The average of what lands on each pixel, however faintly, and zero where nothing does."""
-    sums = splat_sum(torch.cat([values, torch.ones_like(values[:, :1])], 1), flow)
-    weight = sums[:, -1:]
-    return sums[:, :-1] / torch.where(weight > 0, weight, 1)
+    weight = splat_sum(torch.ones_like(values[:, :1]), flow)
+    return splat_sum(values, flow).div_(torch.where(weight > 0, weight, 1))

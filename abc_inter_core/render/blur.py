@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..timeline.keys import Join
 from ..timeline.schedule import Exposure
+from .devices import upload
 from .loop import Playhead
 from .pixels import CLEAR, Layout, from_unit, to_unit
 
@@ -19,9 +20,8 @@ UNSEEN = 0.5  # pixels of motion that leave no blur
 
 def _decode(values: Tensor) -> Tensor:
     """sRGB to light. Values outside 0..1 continue the curve's ends."""
-    return torch.where(
-        values > 0.04045, ((values.clamp(min=0) + 0.055) / 1.055) ** 2.4, values / 12.92
-    )
+    curved = values.clamp(min=0.04045).add_(0.055).div_(1.055).log_().mul_(2.4).exp_()
+    return curved.add_(values.clamp(max=0.04045).sub_(0.04045), alpha=1 / 12.92)
 
 
 def _encode(light: Tensor) -> Tensor:
@@ -34,25 +34,26 @@ def _coverage(image: Tensor, layout: Layout) -> Tensor:
     """The weight of each pixel's colour; the floor keeps the colour of what is always hidden."""
     if layout.transparency is None:
         return image.new_ones(())
-    channel = image[..., layout.colours, None]
+    channel = image[layout.colours]
     return (channel if layout.transparency == "alpha" else 1 - channel).clamp(min=0) + CLEAR**2
 
 
 class _Sum:
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._total, self._coverage = layout, torch.zeros(()), torch.zeros(())
-        self._weight = 0.0
+    def __init__(self, layout: Layout, device: torch.device) -> None:
+        self._layout, self._device, self._weight = layout, device, 0.0
         self._first: Tensor | None = None
-        self._varied = False
+        self._total = self._coverage = self._varied = torch.zeros((), device=device)
 
     def add(self, frame: Tensor, weight: float) -> None:
-        layout, image = self._layout, to_unit(frame)
-        self._first = frame if self._first is None else self._first
-        self._varied |= frame is not self._first and not torch.equal(frame, self._first)
-        colour, rest = image[..., : layout.colours], image[..., layout.colours :]
-        coverage = weight * _coverage(image, layout)
-        light = (colour if layout.linear else _decode(colour)) * coverage
-        self._total = self._total + torch.cat([light, rest * weight], -1)
+        layout, image = self._layout, to_unit(upload(frame, self._device)).permute(2, 0, 1)
+        if self._first is None:
+            self._first, self._start, self._total = frame, image, torch.zeros_like(image)
+        self._varied = self._varied + (image - self._start).abs_().amax()
+        colour, coverage = image[: layout.colours], weight * _coverage(image, layout)
+        self._total[: layout.colours].addcmul_(
+            colour if layout.linear else _decode(colour), coverage
+        )
+        self._total[layout.colours :].add_(image[layout.colours :], alpha=weight)
         self._coverage, self._weight = self._coverage + coverage, self._weight + weight
 
     def mean(self) -> Tensor:
@@ -60,41 +61,40 @@ class _Sum:
         if not self._varied:
             return self._first
         layout = self._layout
-        light = self._total[..., : layout.colours] / self._coverage
-        rest = self._total[..., layout.colours :] / self._weight
-        return from_unit(
-            torch.cat([light if layout.linear else _encode(light), rest], -1), self._first
-        )
+        light = self._total[: layout.colours] / self._coverage
+        rest = self._total[layout.colours :] / self._weight
+        planes = torch.cat([light if layout.linear else _encode(light), rest])
+        return from_unit(planes.permute(1, 2, 0), self._first)
 
 
-def _samples(playhead: Playhead, exposure: Exposure) -> Iterator[tuple[Fraction, Fraction]]:
-    """Rising times and their weights, one pair at a time, within the shot of the frame itself."""
+def _samples(playhead: Playhead, exposure: Exposure) -> Iterator[tuple[list[Fraction], Fraction]]:
+    """For each pair, rising times and the weight of each. No times: a new shot starts here."""
     start = exposure.start
     while start < exposure.end:
         window = playhead.seek(start)
         key, following = window.key, window[1]
         end = min(following.time, exposure.end) if following else exposure.end
         if following and key.join is Join.CUT and following.time <= exposure.time:
-            yield start, Fraction(0)  # What came before belongs to another shot.
+            yield [], Fraction(0)
         else:
             travel = playhead.pace(window) * (end - start)
             count = min(math.ceil(travel / SPACING), MOST_SAMPLES)
             if travel < UNSEEN:
-                yield min(max(exposure.time, start), end), end - start
+                yield [min(max(exposure.time, start), end)], end - start
             else:
                 step = (end - start) / count
-                yield from ((start + step * (2 * n + 1) / 2, step) for n in range(count))
+                yield [start + step * (2 * n + 1) / 2 for n in range(count)], step
             if key.join is Join.CUT:
                 return
         start = end
 
 
 def expose(playhead: Playhead, exposure: Exposure) -> Tensor:
-    """The frame for one exposure. Exposures must rise and not overlap."""
-    light, lit = _Sum(playhead.engine.layout), False
-    for time, weight in _samples(playhead, exposure):
-        if lit := weight > 0:
-            light.add(playhead.frame(time), float(weight))
-        else:
-            light = _Sum(playhead.engine.layout)
-    return light.mean() if lit else playhead.frame(exposure.time)
+    """The frame for one exposure, within its own shot. Exposures must rise and not overlap."""
+    light = None
+    for times, weight in _samples(playhead, exposure):
+        light = (light or _Sum(playhead.engine.layout, playhead.engine.device)) if times else None
+        for frame in playhead.frames(times):
+            assert light is not None
+            light.add(frame, float(weight))
+    return light.mean() if light else next(playhead.frames([exposure.time]))

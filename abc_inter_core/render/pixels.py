@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from ..errors import InterpolationError
 from ..models.base import Planes
 from ..timeline.keys import Key
+from .devices import upload
 
 FULL_SCALE = {torch.uint8: 255, torch.uint16: 65535}
 SKETCH_SIDE = 128  # at least, along the longer side
@@ -26,10 +27,10 @@ def to_unit(image: Tensor) -> Tensor:
 
 
 def from_unit(values: Tensor, like: Tensor) -> Tensor:
-    """`values`, which are reused, in the type and on the device of `like`."""
+    """`values`, which are reused, in the type of `like`. They move only for float64."""
     if scale := FULL_SCALE.get(like.dtype):
-        return values.clamp_(0, 1).mul_(scale).round_().to(like.dtype).to(like.device)
-    return values.to(like.device).to(like.dtype)
+        return values.clamp_(0, 1).mul_(scale).round_().to(like.dtype)
+    return (values.to(like.device) if like.dtype == torch.float64 else values).to(like.dtype)
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,7 @@ class Layout:
         return colour.clamp(0, 1).contiguous()
 
     def pack(self, key: Key, device: torch.device) -> Planes:
-        image = key.image.float() if key.image.dtype == torch.float64 else key.image  # for MPS
-        pixels = to_unit(image.to(device).permute(2, 0, 1).contiguous())[None]
+        pixels = to_unit(upload(key.image, device).permute(2, 0, 1).contiguous())[None]
         sharp = 4 if self.premultiplied else 3
         if self.transparency or self.colours == 1:
             colour, rest = pixels[:, : self.colours].expand(1, 3, -1, -1), pixels[:, self.colours :]

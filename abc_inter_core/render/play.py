@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
-from itertools import count, groupby, islice
+from itertools import chain, count, groupby, islice, tee
 
 from torch import Tensor
 
@@ -12,6 +12,7 @@ from ..progress import Progress
 from ..timeline.keys import Key
 from ..timeline.schedule import Exposure, Schedule
 from .blur import expose
+from .devices import delivered
 from .engine import Engine
 from .loop import Playhead
 
@@ -49,18 +50,21 @@ def play(
     made = count(1)
 
     def rising(run: Iterator[Exposure]) -> Generator[Tensor, None, None]:
-        exposure: Exposure | None = next(run)
-        assert exposure is not None
-        with closing(keys_from(exposure.start)) as keys:
+        # A freeze is made once.
+        distinct, repeats = tee((x, sum(1 for _ in same)) for x, same in groupby(run))
+        first, _ = next(distinct)
+        exposures = chain([first], (exposure for exposure, _ in distinct))
+        with closing(keys_from(first.start)) as keys:
             playhead = Playhead(keys, engine, options)
-            while exposure:
-                frame = expose(playhead, exposure)
-                shown = exposure
-                while exposure == shown:  # A freeze is made once.
+            if schedule.shutter:
+                frames: Iterator[Tensor] = (expose(playhead, exposure) for exposure in exposures)
+            else:
+                frames = playhead.frames(exposure.time for exposure in exposures)
+            for frame, (_, times) in zip(delivered(frames, playhead.home), repeats, strict=True):
+                for _ in range(times):
                     yield frame
                     if progress:
                         progress(next(made), len(numbers))
-                    exposure = next(run, None)
 
     room = 1
     for forwards, run in _runs(schedule[n] for n in numbers):

@@ -36,7 +36,7 @@ class Batches(IterableDataset[Sample]):
     def __iter__(self) -> Iterator[Sample]:
         cv2.setNumThreads(1)  # The crops are too small to gain from threads.
         # Long clips are drawn more often, but not so often that they crowd out the rest.
-        odds = np.sqrt([len(clip) for clip in self.clips]).cumsum()
+        odds = np.power([len(clip) for clip in self.clips], 0.75).cumsum()
         worker = get_worker_info()
         offset, stride = (worker.id, worker.num_workers) if worker else (0, 1)
         for step in itertools.count(self.first_step + offset, stride):

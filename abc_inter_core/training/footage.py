@@ -85,7 +85,7 @@ def real_sample(rng: Generator, size: int, clip: Clip) -> Sample | None:
     weight = both / (1 + velocity.square().sum(0).sqrt())
     travelled = float((weight * -origins[0] * velocity).mean())
     t = (travelled + 0.02 * t) / (float((weight * velocity.square()).mean()) + 0.02)
-    if both.mean() < 0.3 or not 0.12 < t < 0.88:
+    if both.mean() < 0.2 or not 0.12 < t < 0.88:
         return None
 
     # Only the broad bend of the paths is given: neighbouring frames reveal no more at run time.

@@ -21,6 +21,7 @@ class Layer:
     opacity: Image | None  # None for the background, which is mirrored to fill the frame
     # Rows: value, speed and half the acceleration. Columns: x, y, angle, log width, log height.
     path: np.ndarray
+    becoming: Image | None = None  # the colour that it takes on from time -0.5 to 0.5
 
     def pose(self, time: float) -> np.ndarray:
         """The 3x3 matrix from texture to frame pixels."""
@@ -29,6 +30,11 @@ class Layer:
         wide, tall = map(math.exp, log_scale)
         a, b, c, d = cos * wide, -sin * tall, sin * wide, cos * tall
         return np.array([[a, b, x - (a + b) * centre], [c, d, y - (c + d) * centre], [0, 0, 1]])
+
+    def surface(self, time: float) -> Image:
+        if self.becoming is None:
+            return self.colour
+        return np.asarray(cv2.addWeighted(self.colour, 0.5 - time, self.becoming, 0.5 + time, 0))
 
     def blur(self, shutter: float) -> None:
         """Smear the layer along its motion."""
@@ -55,7 +61,7 @@ class Scene:
         owners = np.zeros((self.size // LABEL_STRIDE,) * 2, np.uint8)
         for index, layer in enumerate(self.layers):
             pose = layer.pose(time)[:2]
-            colour = cv2.warpAffine(layer.colour, pose, shape, borderMode=cv2.BORDER_REFLECT)
+            colour = cv2.warpAffine(layer.surface(time), pose, shape, borderMode=cv2.BORDER_REFLECT)
             if layer.opacity is None:
                 frame = colour
                 continue
@@ -107,6 +113,8 @@ def random_scene(rng: Generator, size: int, clips: Sequence[Clip]) -> Scene:
             not tracking and rng.random() < 0.25
         ):  # Fast against its surroundings, whatever the scene's pace.
             velocity[:2] = rng.normal(0, 0.16 * size, 2)
+        if rng.random() < 0.2:  # A wing or a hand, which swings round and foreshortens.
+            velocity[2:] = rng.normal(0, [0.4, 0.35, 0.35])
         if len(layers) > 1 and rng.random() < 0.4:  # A limb, which moves much like its body.
             body = layers[-1]
             centre = body.path[0, :2] + rng.normal(0, len(body.colour) / 4, 2)
@@ -121,6 +129,11 @@ def random_scene(rng: Generator, size: int, clips: Sequence[Clip]) -> Scene:
         shutter = rng.uniform(0.1, 0.35)
         for layer in layers:
             layer.blur(shutter)
+    if not flat and rng.random() < 0.35:  # Light shifts, and generated surfaces do not hold still.
+        for layer in layers:
+            other = textures.texture(rng, len(layer.colour), clips, flat)
+            change = rng.uniform(0, 0.3)
+            layer.becoming = np.asarray(cv2.addWeighted(layer.colour, 1 - change, other, change, 0))
     if rng.random() < 0.2:  # A caption that stays put.
         ink = np.full((size, size, 3), rng.choice([0, 255, 255]), np.uint8)
         start = [*rng.uniform(0.1, 0.9, 2) * size, 0, 0, 0]
@@ -138,6 +151,9 @@ def synthetic_sample(rng: Generator, size: int, clips: Sequence[Clip]) -> Sample
         return planes([scene.flow(owners[a], times[a], times[b]) for a, b in steps])
 
     frames = planes(list(images))
+    if rng.random() < 0.15:  # Haze: faint things move behind a glow that stays.
+        glow = cv2.resize(rng.random((3, 3), np.float32), (size, size), None, 0, 0, cv2.INTER_CUBIC)
+        frames.lerp_(torch.from_numpy(glow), rng.uniform(0.3, 0.8))
     if rng.random() < 0.3:  # A fade.
         frames *= 1 + rng.normal(0, 0.06) * torch.tensor(times).float().view(3, 1, 1, 1)
     if rng.random() < 0.5:  # Sensor noise, which the frame between need not share.

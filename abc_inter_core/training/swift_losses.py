@@ -8,12 +8,15 @@ from torch.nn import functional as F
 
 from ..models.base import Planes
 from ..models.swift import Swift
+from ..models.swift.compose import compose, sameness
 from ..models.swift.flow import TRAITS, Estimate
-from ..models.swift.layers import halve
-from ..models.swift.synthesis import FLOW_STRIDE, compose, sameness
+from ..models.swift.synthesis import FLOW_STRIDE
+from ..motion import polish
 from ..motion.bezier import control_points
-from ..ops import warp
+from ..ops import halve, warp
 from .sample import LABEL_STRIDE, Sample, both_directions
+
+SHARPNESS = 2.0  # about what keeps frames as sharp as RIFE's
 
 
 def _miss(flow: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
@@ -44,18 +47,20 @@ def flow_stage(model: Swift, batch: Sample) -> dict[str, Tensor]:
 def _detail(image: Tensor) -> Tensor:
     """The strength of the edges in each block, wherever in it they lie."""
     across, down = image.diff(dim=-1)[..., 1:, :], image.diff(dim=-2)[..., 1:]
-    return (F.avg_pool2d((across.square() + down.square()).mean(1), 12) + 1e-5).sqrt()
+    return (F.avg_pool2d(across.square() + down.square(), 12) + 1e-5).sqrt()
 
 
 def _picture_loss(frame: Tensor, truth: Tensor) -> Tensor:
-    error = frame - truth
-    squared = error.square()
+    squared = (frame - truth).square().mean(1)
+    overall = (squared.mean((1, 2)) + 1e-5).sqrt()
+    grey, true_grey = frame.mean(1), truth.mean(1)
     # Errors in the gradient are what the eye sees as blur and as wiry lines.
-    edges = error.diff(dim=-1).abs().mean() + error.diff(dim=-2).abs().mean()
-    overall = (squared.mean((1, 2, 3)) + 1e-5).sqrt().mean()
+    edges = sum((grey - true_grey).diff(dim=axis).abs().mean((1, 2)) for axis in (1, 2))
     # The other terms reward blur wherever the motion is uncertain; this one objects to it.
-    softness = (_detail(frame) - _detail(truth)).abs().mean()
-    return (squared + 1e-6).sqrt().mean() + 0.5 * overall + 0.25 * edges + softness
+    softness = (_detail(grey) - _detail(true_grey)).abs().mean((1, 2))
+    loss = 0.7 * (squared + 1e-6).sqrt().mean((1, 2)) + overall + 0.2 * edges + SHARPNESS * softness
+    # A small error in an easy frame shows as much as a large one in a hard frame.
+    return (loss * 0.04 / (overall.detach() + 0.02)).mean()
 
 
 def joint_stage(model: Swift, batch: Sample) -> dict[str, Tensor]:
@@ -64,6 +69,7 @@ def joint_stage(model: Swift, batch: Sample) -> dict[str, Tensor]:
     truth = batch.frames[:, 2]
     estimates = list(model.flow(model.flow.encode(source.half)))
     flow, traits = estimates[-1].flow * FLOW_STRIDE, estimates[-1].hidden[:, :TRAITS]
+    flow = flow + polish.correction(flow, FLOW_STRIDE, source.guide)
     control = control_points(flow, halve(both_directions(batch.curvature)))
     recipe, rough = model.synthesis(source.half, source.quarter, flow, control, traits, batch.t)
 
@@ -75,6 +81,6 @@ def joint_stage(model: Swift, batch: Sample) -> dict[str, Tensor]:
     return {
         "picture": 40 * _picture_loss(frame, truth),
         "sketch": 10 * (sketch - halve(halve(truth))).abs().mean(),
-        "origins": 0.15 * _miss(rough.origins / 2, origins / 2, trust),
-        "flow": 0.4 * _flow_loss(estimates, batch),
+        "origins": 0.1 * _miss(rough.origins / 2, origins / 2, trust),
+        "flow": 0.3 * _flow_loss(estimates, batch),
     }

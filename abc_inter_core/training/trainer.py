@@ -16,7 +16,7 @@ from torch import Tensor, distributed
 from torch.utils.data import DataLoader
 
 from ..atomic import replacing
-from ..errors import InterpolationError
+from ..errors import InterpolationError, needs_extra
 from ..evaluation import find_cases, mean_psnr
 from ..models import choose_device
 from ..models.files import write_model
@@ -49,12 +49,8 @@ class Position:
 
 
 def _curves(settings: Settings) -> Any:
-    try:
+    with needs_extra("tensorboard"):
         from torch.utils.tensorboard import SummaryWriter
-    except ImportError as error:
-        raise InterpolationError(
-            "--tensorboard needs that package; install it with: pip install tensorboard"
-        ) from error
     return SummaryWriter(settings.folder / "curves")
 
 

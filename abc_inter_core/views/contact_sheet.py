@@ -41,7 +41,8 @@ def contact_sheet(motion: Motion, start: int, progress: Progress | None = None) 
     for place, time in enumerate(reported(times, len(times), progress)):
         if time % 1 == 0:
             paths = paths_of(playhead.seek(time), playhead.engine, motion.options)
-        canvas = np.array(Image.fromarray(as_rgb(playhead.frame(time))).resize(tile))
+        (frame,) = playhead.frames([time])
+        canvas = np.array(Image.fromarray(as_rgb(frame)).resize(tile))
         if paths:
             draw_paths(canvas, reduced(paths[0]), reduced(paths[1]), float(time % 1))
         sheet.paste(

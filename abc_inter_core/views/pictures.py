@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..models.base import PairFlow
-from ..models.swift import layers
+from ..motion import polish
 from ..motion.bezier import displacement, opposite
-from ..ops import warp
+from ..ops import halve, warp
 
 PATHS_ACROSS = 18  # along the longer side
 SUBPIXEL = 4  # bits, for OpenCV's drawing
@@ -26,14 +26,9 @@ def full_size(field: Tensor, stride: int, like: Tensor) -> Tensor:
 def polished(flow: Tensor, stride: int, frames: Tensor) -> Tensor:
     """A pair's flow after a Lucas-Kanade step on its frames [2, C, H, W].
 
-    Synthesis does the like for itself, so a model's own flow can be off by half a pixel.
+    A network that repairs its frames can leave its own flow off by half a pixel.
     """
-    grey = layers.halve(frames[:, :3].clamp(0, 1).sum(1, keepdim=True))
-    aligned = warp(opposite(grey), layers.enlarge(flow, stride // 2, like=grey), stride=2)
-    sums = layers.moments(*layers.gradients((grey + aligned) / 2), aligned - grey)
-    cells = F.avg_pool2d(sums, stride // 2, ceil_mode=True)
-    step = 2 * layers.lucas_kanade(cells, 1e-4)
-    return flow + F.pad(step, (0, flow.shape[3] - step.shape[3], 0, flow.shape[2] - step.shape[2]))
+    return flow + polish.correction(flow, stride, halve(frames[:, :3].clamp(0, 1).sum(1, True)))
 
 
 def colour_wheel(vectors: Tensor, scale: float) -> Tensor:

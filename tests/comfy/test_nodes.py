@@ -45,12 +45,14 @@ def test_every_node_explains_itself_and_keeps_its_inputs(comfy):
     shared = "fps end repeats judder shutter motion curvature cuts add_cuts remove_cuts"
     released = {
         "LoadModel": "model",
-        "EstimateFlow": "images model",
+        "EstimateFlow": "images model quality",
         "BezierControlPoints": "flow motion curvature cuts add_cuts remove_cuts",
-        "MultiFrameControlPoints": "flow before after curvature cuts add_cuts remove_cuts",
+        "MultiFrameControlPoints": "flow before after curvature cuts add_cuts remove_cuts motion",
         "InterpolateAtT": "motion t span pair",
-        "InterpolateFrames": f"images source_fps multiplier model mask passes {shared} mask_is",
-        "InterpolateVideo": f"video multiplier save filename_prefix format model {shared} curve",
+        "InterpolateFrames": f"images source_fps multiplier model mask passes {shared} mask_is "
+        "quality",
+        "InterpolateVideo": f"video multiplier save filename_prefix format model {shared} curve "
+        "quality",
         "Retime": "motion curve source_fps multiplier shutter positions audio",
         "PreviewMotion": "motion view start",
         "Transition": "first second length easing model",

@@ -27,7 +27,7 @@ class Published(Network, Model[Encoded]):
     def __init__(self, width: float = 1, learned: bool = True) -> None:
         super().__init__(width, learned)
         self.width = width
-        self.modes = ("multi-frame", *(["learned"] * learned), "linear")
+        self.modes = ("joint", "multi-frame", *(["learned"] * learned), "linear")
         self.bytes_per_pixel = round(500 + 1300 * width)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -46,7 +46,7 @@ class Published(Network, Model[Encoded]):
         return points + controls.learned * pair.fields[-1] * pair.stride / 4
 
     def encode(self, frame: Planes) -> Encoded:
-        pyramid = Pyramid.for_side(frame.side)
+        pyramid = Pyramid.for_side(frame.side, self.is_draft)
         return Encoded(frame, pyramid, pyramid.pad(frame.pixels[:, :3].flip(1).clamp_(0, 1)))
 
     def _level(self, encoded: Encoded, scale: int) -> Level:
@@ -60,6 +60,11 @@ class Published(Network, Model[Encoded]):
         return Level(torch.cat([a.image, b.image]), features)
 
     def estimate(self, first: Encoded, second: Encoded) -> PairFlow:
+        # Its layers carry the whole flow, not a correction, which half precision would round.
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            return self._estimate(first, second)
+
+    def _estimate(self, first: Encoded, second: Encoded) -> PairFlow:
         scales = first.pyramid.scales
         quarters = [
             torch.cat([self._level(frame, scale).features[-1] for frame in (first, second)])
@@ -90,6 +95,7 @@ class Published(Network, Model[Encoded]):
         external = None if controls.points is None else resize(controls.points, pair.stride)
         paths = self.paths(pyramid, flows, residuals, external)
         levels = [self._pair(first, second, scale) for scale in dict.fromkeys([*scales, 1])]
+        first.levels.clear()  # Its last pair has its own copy now.
         extras = torch.cat([frame.pixels[:, 3:] for frame in frames])
         padded = pyramid.pad(extras) if extras.numel() else None
 
@@ -98,4 +104,4 @@ class Published(Network, Model[Encoded]):
             made = made[..., :height, :width]
             return torch.cat([made[:, :3].flip(1) * (high - low) + low, made[:, 3:]], 1)
 
-        return synthesise
+        return lambda times: list(map(synthesise, times))

@@ -8,18 +8,26 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...motion.bezier import opposite
-from ...ops import correlate, warp
+from ...ops import correlate, in_bands, joined, warp
 
 SLOPE = 0.1
 RADIUS = 4
+ROWS = 16
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
     return nn.Conv2d(inputs, outputs, 3, stride, padding=1)
 
 
-def _join(parts: Sequence[Tensor]) -> Tensor:
-    return torch.cat(list(parts), 1).contiguous(memory_format=torch.channels_last)
+class PReLU(nn.PReLU):
+    """On a CPU it works in place, a few rows at a time: fresh memory costs more than the work."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not input.is_cpu or torch.is_grad_enabled():
+            return super().forward(input)
+        for rows in input.split(ROWS, 2):
+            rows.copy_(super().forward(rows))
+        return input
 
 
 class Encoder(nn.Module):
@@ -34,7 +42,7 @@ class Encoder(nn.Module):
             self.add_module(f"conv_stage{stage}", nn.Sequential(*layers))
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        features = [_join([image])]
+        features = [joined([image])]
         for stage in self.children():
             features.append(stage(features[-1]))
         return features[1:]
@@ -52,7 +60,7 @@ class Chain(nn.Module):
     def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The displacement, and the hidden state that it was read from."""
         *layers, last = self.children()
-        hidden = _join(inputs)
+        hidden = joined(inputs)
         for layer in layers:
             hidden = F.leaky_relu_(layer(hidden), SLOPE)
         return last(hidden).float(), hidden
@@ -83,9 +91,9 @@ class ControlModule(Chain):
         return self.run([features, hidden, flow])[0]
 
 
-def _block(first: nn.Module, channels: int, more: int) -> nn.Module:
+def _block(first: nn.Module, channels: int, more: int) -> nn.Sequential:
     convs = [first, *(_conv(channels, channels) for _ in range(more))]
-    return nn.Sequential(*(layer for conv in convs for layer in (conv, nn.PReLU(channels))))
+    return nn.Sequential(*(layer for conv in convs for layer in (conv, PReLU(channels))))
 
 
 class SynthesisNetwork(nn.Module):
@@ -104,10 +112,19 @@ class SynthesisNetwork(nn.Module):
 
     def forward(self, images: Sequence[Tensor], features: Sequence[Tensor]) -> Tensor:
         """`features` are both frames' splatted features at the three sizes."""
-        full = self.encoder_conv(_join(images))
-        half = self.encoder_down1(_join([full, *features[0].chunk(2)]))
-        x = self.encoder_down2(_join([half, *features[1].chunk(2)]))
-        x = self.decoder_up1(_join([x, *features[2].chunk(2)]))
-        x = self.decoder_up2(_join([x, half]))
-        logits: Tensor = self.pred(self.decoder_conv(_join([x, full])))
-        return logits.float()
+
+        def enter(parts: list[Tensor], _: int) -> Tensor:
+            return self.encoder_conv(joined(parts))
+
+        def descend(parts: list[Tensor], _: int) -> Tensor:
+            return self.encoder_down1[:2](joined(parts))
+
+        def leave(parts: list[Tensor], _: int) -> Tensor:
+            skip, *small = parts
+            return self.pred(self.decoder_conv(joined([self.decoder_up2(joined(small)), skip])))
+
+        full = in_bands(enter, images)
+        half = self.encoder_down1[2:](in_bands(descend, [full, *features[0].chunk(2)]))
+        x = self.encoder_down2(joined([half, *features[1].chunk(2)]))
+        x = self.decoder_up1(joined([x, *features[2].chunk(2)]))
+        return in_bands(leave, [full, x, half]).float()

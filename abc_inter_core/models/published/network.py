@@ -20,10 +20,13 @@ class Pyramid(NamedTuple):
     skipped: int = 0  # motion is not estimated on this many of the finest levels
 
     @classmethod
-    def for_side(cls, side: int) -> "Pyramid":
-        """The authors' rule, with their 4K setting (6 levels, 1 skipped) and its like for 8K."""
+    def for_side(cls, side: int, draft: bool = False) -> "Pyramid":
+        """The authors' rule, with their 4K setting (6 levels, 1 skipped) and its like for 8K.
+
+        A draft skips one level more.
+        """
         levels = max(3, math.ceil(math.log2(side / 448)) + 3)
-        return cls(levels) if levels <= 6 else cls(levels - 1, levels - 6)
+        return cls(levels, 0 + draft) if levels <= 6 else cls(levels - 1, levels - 6 + draft)
 
     @property
     def padding(self) -> int:

@@ -7,11 +7,20 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...motion.bezier import displacement, opposite, progress
-from ...ops import splat_sum, warp
-from ..base import Planes
-from . import layers
+from ...ops import (
+    enlarge,
+    gradients,
+    halve,
+    local_mean,
+    lucas_kanade,
+    moments,
+    neighbours,
+    splat_sum,
+    squash,
+    warp,
+)
 from .flow import TRAITS
-from .layers import Refiner, squash
+from .layers import Overview, Refiner, choose
 
 FLOW_STRIDE = 8
 HIDDEN = 8
@@ -22,7 +31,7 @@ FILL = 0.02  # the weight of a fallback against one pixel that really landed
 class Recipe(NamedTuple):
     """Where to sample both frames, and how to mix the samples."""
 
-    origins: Tensor  # [2·N, 2, H/4, W/4]: pixels from time t to frame 0, then to frame 1
+    origins: Tensor  # [2·N, 2, H/2, W/2]: pixels from time t to frame 0, then to frame 1
     logits: Tensor  # [N, 3, H/2, W/2]: for frame 0 over frame 1, for softness, for stillness
 
 
@@ -64,8 +73,8 @@ def _carry(flow: Tensor, control: Tensor, traits: Tensor, t: Tensor) -> tuple[Te
     sums, seen = splat_sum(cargo, travelled.detach(), stride=FLOW_STRIDE).split([5, TRAITS + 1], 1)
 
     # A hole takes the other frame's motion, else its surroundings', else what was there at first.
-    around = layers.local_mean(layers.halve(layers.halve(sums + opposite(sums))))
-    fallback = layers.enlarge(around, 4, like=sums) + FILL * torch.cat([origins, ones], 1)
+    around = local_mean(halve(halve(sums + opposite(sums))))
+    fallback = enlarge(around, 4, like=sums) + FILL * torch.cat([origins, ones], 1)
     sums = sums + FILL * (opposite(sums) + FILL * fallback)
     coverage = seen[:, -1:]
     seen = torch.cat([seen[:, :-1] / (coverage + 0.1), coverage.clamp(max=3) - 1], 1)
@@ -73,16 +82,36 @@ def _carry(flow: Tensor, control: Tensor, traits: Tensor, t: Tensor) -> tuple[Te
 
 
 def _roughness(field: Tensor) -> Tensor:
-    return squash(field - layers.local_mean(field))
+    return squash(field - local_mean(field))
+
+
+def _misalignment(warped: Tensor, damping: float) -> Tensor:
+    """In pixels, for each 2x2 block of two half-size frames that were warped to one time."""
+    first, second = warped.sum(1, keepdim=True).chunk(2)
+    sums = moments(*gradients((first + second) / 2), second - first)
+    return 2 * lucas_kanade(halve(sums), damping)
+
+
+def doubled(recipe: Recipe, grey: Tensor, t: Tensor) -> Recipe:
+    """The recipe for frames twice as large. `grey` is the sum of their colours at half size."""
+    origins = 2 * enlarge(recipe.origins)
+    step = 0.8 * enlarge(_misalignment(warp(grey, origins, stride=2), 1e-3))
+    return Recipe(origins.addcmul_(progress(t), torch.cat([-step, step])), enlarge(recipe.logits))
 
 
 class Synthesis(nn.Module):
+    trusted: Tensor
+
     def __init__(self, coarse_width: int, fine_width: int) -> None:
         super().__init__()
+        trusted = torch.tensor([2.0, 2, 0, 0, 0, 0, -2]).view(CANDIDATES, 1, 1)
+        self.register_buffer("trusted", trusted, persistent=False)
         self.coarse = Refiner(
-            66, coarse_width, 4 * (CANDIDATES + 5) + HIDDEN, dilations=(1, 2, 4, 1)
+            66, 4 * (CANDIDATES + 5) + HIDDEN, (1, 2, 4, 1), Overview(coarse_width, 80, (1, 2))
         )
-        self.fine = Refiner(41, fine_width, 4 + 2 + 4 * 3, dilations=(1, 2, 1, 1))
+        self.fine = Refiner(
+            41, 4 + 2 + 4 * 3 + 4 * 4, (1, 2, 1, 1), Overview(fine_width, 56, (1, 1))
+        )
 
     def forward(
         self,
@@ -93,7 +122,7 @@ class Synthesis(nn.Module):
         traits: Tensor,
         t: Tensor,
     ) -> tuple[Recipe, Recipe]:
-        """The final recipe, and the coarse one with a single logit at a quarter of the size.
+        """The final recipe, and a coarse one, with a single logit, at a quarter of the size.
 
         `half` and `quarter` are the pairs' reduced frames; `t` is [N], strictly between 0 and 1.
         """
@@ -104,7 +133,7 @@ class Synthesis(nn.Module):
         nearer = torch.log((1 - time) / time)
 
         carried, seen = _carry(flow, control, traits, t)
-        hypotheses = layers.enlarge(carried).chunk(2)
+        hypotheses = enlarge(carried).chunk(2)
         with torch.no_grad():
             velocity = _side_by_side(carried[:, 2:] - carried[:, :2])
             speed = velocity.abs().sum(1, keepdim=True).log1p() / 2
@@ -120,17 +149,14 @@ class Synthesis(nn.Module):
         answer = self.coarse([*cues, _side_by_side(seen)])
         cells, hidden = answer.split([4 * (CANDIDATES + 5), HIDDEN], 1)
         logits, correction, mask = F.pixel_shuffle(cells, 2).split([CANDIDATES, 4, 1], 1)
-        nearby = layers.neighbours((hypotheses[0] + hypotheses[1]) / 2, 3)
-        trusted = logits.new_tensor([2, 2, 0, 0, 0, 0, -2]).view(-1, 1, 1)
-        origins = _stacked(layers.choose([*hypotheses, *nearby], 2 * logits + trusted))
-        origins = origins + freedom * _stacked(correction * layers.enlarge(0.5 + speed))
+        nearby = neighbours((hypotheses[0] + hypotheses[1]) / 2, 3)
+        origins = _stacked(choose([*hypotheses, *nearby], 2 * logits + self.trusted))
+        origins = origins + freedom * _stacked(correction * enlarge(0.5 + speed))
         rough = Recipe(origins, mask + nearer)
 
         with torch.no_grad():
-            warped = warp(half, layers.enlarge(origins), stride=2)
-            first, second = warped.sum(1, keepdim=True).chunk(2)
-            sums = layers.moments(*layers.gradients((first + second) / 2), second - first)
-            step = 2 * layers.lucas_kanade(layers.halve(sums), 3e-4)
+            warped = warp(half, enlarge(origins), stride=2)
+            step = _misalignment(warped, 3e-4)
             velocity = (opposite(origins) - origins)[: len(t)]
             speed = velocity.abs().sum(1, keepdim=True).log1p() / 2
             cues = [
@@ -142,28 +168,15 @@ class Synthesis(nn.Module):
                 speed,
                 (4 * time - 2).expand_as(speed),
             ]
-        answer = self.fine([*cues, mask, layers.enlarge(hidden)])
-        correction, gate, logits = answer.split([4, 2, 4 * 3], 1)
+        answer = self.fine([*cues, mask, enlarge(hidden)])
+        correction, gate, logits, detail = answer.split([4, 2, 4 * 3, 4 * 4], 1)
         step = share * torch.cat([-step, step]) * (0.5 + _stacked(gate))
         origins = origins + step + freedom * _stacked(correction * (0.25 + speed))
+        origins = enlarge(origins)
+        # Enlarging smears the edges of motion; each pixel may take its neighbour's instead.
+        borrow, nudge = F.pixel_shuffle(detail, 2).chunk(2, 1)
+        origins = _stacked(warp(_side_by_side(origins), 2 * borrow))
+        origins = origins + share * torch.cat([-nudge, nudge])
         mask, doubts = F.pixel_shuffle(logits, 2).split([1, 2], 1)
-        logits = torch.cat([mask + layers.enlarge(rough.logits), 2 * doubts - 3], 1)
+        logits = torch.cat([mask + enlarge(rough.logits), 2 * doubts - 3], 1)
         return Recipe(origins, logits), rough
-
-
-def sameness(first: Tensor, second: Tensor) -> Tensor:
-    """Evidence, pixel by pixel, that nothing has moved: it finds the strokes of static text."""
-    change = (first[:, :3] - second[:, :3]).abs_().sum(1, keepdim=True)
-    return change.mul_(-20).exp_().mul_(7).sub_(3)
-
-
-def compose(first: Planes, second: Planes, same: Tensor, recipe: Recipe, t: Tensor) -> Tensor:
-    """Follow the recipe. Colours are only sampled and mixed, so any channels and range work."""
-    time = t.view(-1, 1, 1, 1)
-    to_first, to_second = layers.enlarge(recipe.origins, 4, like=same).chunk(2)
-    mask, soft, still = layers.enlarge(recipe.logits, like=same).split(1, 1)
-    frame = second.sample(to_second).lerp(first.sample(to_first), mask.sigmoid())
-    # Where the motion is in doubt, a little blur looks better than a confident tear.
-    blurred = layers.enlarge(layers.halve(layers.halve(frame)), 4, like=same)
-    frame = frame.lerp(blurred, soft.sigmoid() * (4 * time * (1 - time)))
-    return frame.lerp(first.pixels.lerp(second.pixels, time), (still + same).sigmoid())

@@ -1,0 +1,168 @@
+"""Reading and relinking OpenTimelineIO timelines."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+
+from ..errors import InterpolationError, needs_extra
+from ..media import Source, open_source
+from ..media.image_sources import SequenceSource
+from .retimes import Retime, rate_of, seconds
+
+with needs_extra("otio"):
+    import opentimelineio as otio
+
+Clip = otio.schema.Clip
+_URL_FIELDS = ("target_url", "target_url_base")
+
+
+def read(file: Path) -> Any:
+    try:
+        # Given the bytes, OpenTimelineIO's reader would not pass over a byte order mark.
+        timeline = otio.core.deserialize_json_from_string(file.read_text(encoding="utf-8-sig"))
+    except (ValueError, KeyError, IndexError, otio.exceptions.OTIOError) as error:
+        raise InterpolationError(
+            f"{file} is not an OpenTimelineIO file in UTF-8 ({error}); export it again as .otio."
+        ) from error
+    if not isinstance(timeline, otio.schema.Timeline):
+        raise InterpolationError(f"{file} holds no single timeline; export just one.")
+    return timeline
+
+
+def as_text(timeline: Any) -> str:
+    return otio.core.serialize_json_to_string(timeline)
+
+
+def picture_items(parent: Any) -> Iterator[Any]:
+    """A stack or track and all that it shows, at any depth."""
+    if getattr(parent, "kind", None) != otio.schema.TrackKind.Audio:
+        yield parent
+        for child in parent if isinstance(parent, otio.core.Composition) else ():
+            if isinstance(child, otio.core.Item):
+                yield from picture_items(child)
+
+
+def own_rate(timeline: Any) -> Fraction:
+    if timeline.global_start_time is not None:
+        return rate_of(timeline.global_start_time)
+    ranges = (item.source_range for item in picture_items(timeline.tracks))
+    rates = {rate_of(span.duration) for span in ranges if span is not None}
+    if len(rates) != 1:
+        raise InterpolationError("The timeline does not state its frame rate; give it with --fps.")
+    return rates.pop()
+
+
+def is_warp(effect: Any) -> bool:
+    return isinstance(effect, otio.schema.LinearTimeWarp) and math.isfinite(effect.time_scalar)
+
+
+def active_effects(item: Any) -> list[Any]:
+    return [effect for effect in item.effects if getattr(effect, "enabled", True)]
+
+
+def name_of(effect: Any) -> str:
+    names = (getattr(effect, field, "") for field in ("name", "effect_name"))
+    return next(filter(None, names), effect.schema_name())
+
+
+def speed_of(clip: Any) -> Fraction | None:
+    """None if an effect changes its time in a way that the format does not describe."""
+    effects = [x for x in active_effects(clip) if isinstance(x, otio.schema.TimeEffect)]
+    if not all(map(is_warp, effects)):
+        return None
+    scalars = (0 if isinstance(x, otio.schema.FreezeFrame) else x.time_scalar for x in effects)
+    return Fraction(math.prod(scalars)).limit_denominator(100_000)
+
+
+def _local(url: str, folder: Path) -> Path | None:
+    """The file that a URL or a path names. One letter before the colon is a Windows drive."""
+    scheme = urlparse(url).scheme
+    if scheme == "file":
+        return folder / otio.url_utils.filepath_from_url(url)
+    return folder / url if url and len(scheme) < 2 else None
+
+
+def open_media(clip: Any, folder: Path, opened: dict[str, Source]) -> Source | None:
+    """The clip's media, or None if it is made by the editor. Raises if it is missing."""
+    reference = clip.media_reference
+    if isinstance(reference, otio.schema.GeneratorReference):
+        return None
+    is_sequence = isinstance(reference, otio.schema.ImageSequenceReference)
+    if is_sequence:
+        count = min(reference.number_of_images_in_sequence(), 10**6)
+        urls = [reference.target_url_for_image_number(n) for n in range(count)]
+    else:
+        urls = [getattr(reference, "target_url", "")]
+    files = [_local(url, folder) for url in urls]
+    for url, file in zip(urls or [""], files or [None], strict=True):
+        if file is None or not file.is_file():
+            raise InterpolationError(f"{file or url or 'Its media'} is missing.")
+    if (key := f"{files[0]} {len(files)}") not in opened:
+        numbers = {file: number for number, file in enumerate(files) if file}
+        first = next(iter(numbers))
+        opened[key] = SequenceSource(first.name, numbers) if is_sequence else open_source(first)
+        if is_sequence:
+            opened[key].set_rate(rate_of(reference) / reference.frame_step)
+    return opened[key]
+
+
+def retime_of(clip: Any, media: Source, speed: Fraction, fps: Fraction) -> Retime:
+    used, available = clip.trimmed_range(), clip.media_reference.available_range
+    # The available range starts at the media's timecode, and the used range counts from that.
+    origin = Fraction(0) if available is None else seconds(available.start_time)
+    track = clip.parent()
+    sides = track.handles_of_child(clip) if isinstance(track, otio.schema.Track) else (None, None)
+    before, after = (Fraction(0) if side is None else seconds(side) for side in sides)
+    start, duration = seconds(used.start_time) - origin, seconds(used.duration)
+    return Retime(media, start, duration, speed, (before, after), fps)
+
+
+def conformed_rate(clip: Any, media: Source) -> Fraction | None:
+    """The rate at which the editor was told to play all of the media's frames, if it was."""
+    available = clip.media_reference.available_range
+    if available is None or round(available.duration.value) != len(media.times):
+        return None
+    rate = rate_of(available.duration)
+    return rate if media.fps and abs(rate / media.fps - 1) * len(media.times) > 1 else None
+
+
+def relink(clip: Any, retime: Retime, frames: range, file: Path) -> None:
+    """Point the clip at its baked `frames`. Nothing moves on the timeline."""
+    rate = float(retime.fps)
+
+    def span(start: Fraction, duration: Fraction) -> Any:
+        ends = (otio.opentime.RationalTime(float(x * retime.fps), rate) for x in (start, duration))
+        return otio.opentime.TimeRange(*ends)
+
+    head = -frames.start / retime.fps
+    shift = head - seconds(clip.trimmed_range().start_time)
+    for marker in clip.markers:
+        marked = marker.marked_range
+        marker.marked_range = span(seconds(marked.start_time) + shift, seconds(marked.duration))
+    clip.source_range = span(head, retime.duration)
+    details = {"name": file.name, "available_range": span(Fraction(0), len(frames) / retime.fps)}
+    if file.suffix == ".exr":
+        prefix, _ = file.name.split("%")
+        clip.media_reference = otio.schema.ImageSequenceReference(
+            f"{file.parent.as_uri()}/", prefix, ".exr", 0, rate=rate, frame_zero_padding=6
+        )
+    else:
+        clip.media_reference = otio.schema.ExternalReference(file.as_uri())
+    for field, value in details.items():
+        setattr(clip.media_reference, field, value)
+    for index in reversed(range(len(clip.effects))):
+        if is_warp(clip.effects[index]):
+            del clip.effects[index]
+
+
+def anchor(timeline: Any, folder: Path) -> None:
+    """Make relative links absolute, for a timeline that leaves their folder."""
+    for clip in timeline.find_clips():
+        for reference in clip.media_references().values():
+            for field in _URL_FIELDS:
+                url = getattr(reference, field, "")
+                if url and not urlparse(url).scheme and not url.startswith(("/", "\\")):
+                    setattr(reference, field, (folder / url).as_uri())
