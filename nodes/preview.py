@@ -9,6 +9,7 @@ from comfy_api.latest import io
 from ..abc_inter_core import view_motion
 from ..abc_inter_core.timeline.keys import Join
 from ..abc_inter_core.views import VIEWS
+from ..abc_inter_core.views.clip import confidence_of
 from ..abc_inter_core.views.contact_sheet import COLUMNS, PAIRS, contact_sheet
 from . import host, inputs
 from .steps import Cached
@@ -57,7 +58,7 @@ class PreviewMotion(io.ComfyNode):
         motion.ready()
         fitted, count = motion.motion, len(motion.flow.keys)
         images = view_motion(fitted, view, host.progress())
-        confidence = view_motion(fitted, "confidence", host.progress())[..., 0].clone()
+        confidence = confidence_of(fitted, host.progress())
         sheet = contact_sheet(fitted, start, host.progress())
         path = Path(folder_paths.get_temp_directory(), f"abc-inter-{uuid.uuid4().hex}.jpg")
         path.parent.mkdir(exist_ok=True)

@@ -102,7 +102,9 @@ WORKFLOWS = {
             "Source": [[*FRAMES, FLOW]],
             "Multi-frame": [
                 [
-                    ours("curved", "MultiFrameControlPoints", flow=["flow", 0]),
+                    ours(
+                        "curved", "MultiFrameControlPoints", flow=["flow", 0], motion="multi-frame"
+                    ),
                     ours("see curved", "PreviewMotion", motion=["curved", 0]),
                 ]
             ],

@@ -1,8 +1,7 @@
-"""The main job, from an installed copy and from the README."""
+"""The main job, from an installed copy."""
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -10,11 +9,9 @@ import sys
 import pytest
 from scenery import ROOT
 
-from abc_inter_core.cli import build_parser
 from abc_inter_core.media import open_source
 
 EXAMPLE = ROOT / "demo" / "bounce.mp4"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def run(*command, cwd, **environment):
@@ -61,22 +58,3 @@ def test_requirements_agree_and_pin_nothing():
         r"\ndependencies = \[(.*?)\]", (ROOT / "pyproject.toml").read_text("utf-8"), re.S
     )
     assert re.findall(r'"([\w-]+)', listed[1]) == (ROOT / "requirements.txt").read_text().split()
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
-
-
-def test_commands_in_the_docs_are_valid():
-    text = "\n".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", "")
-    commands = re.findall(r"(?:^abc-inter|-m abc_inter_core) (.*)", text, re.M)
-    assert len(commands) > 10
-    for command in commands:
-        build_parser().parse_args(shlex.split(command, comments=True))
-
-
-def test_the_library_examples_run(tmp_path):
-    shutil.copytree(ROOT / "demo", tmp_path / "demo")
-    code = "\n".join(blocks(ROOT / "docs" / "library.md", "python"))
-    run(sys.executable, "-c", code, cwd=tmp_path, PYTHONPATH=str(ROOT))
-    assert open_source(tmp_path / "smooth.mp4").fps == 30

@@ -78,17 +78,25 @@ def views(
             yield _view(window, view, engine, options)
 
 
+def _collect(motion: Motion, view: str, channels: int, progress: Progress | None) -> Tensor:
+    count, height, width, _ = motion.flow.batch.layers["frames"].shape
+    limits.check_fits(count, count * height * width * channels * 4, torch.device("cpu"))
+    pictures = torch.empty(count, height, width, channels)
+    made = views(motion.keys_from(Fraction(0)), count, view, motion.flow.engine(), motion.options)
+    for index, picture in enumerate(reported(made, count, progress)):
+        pictures[index] = picture[..., :channels]
+    return pictures
+
+
+def confidence_of(motion: Motion, progress: Progress | None = None) -> Tensor:
+    """That view as a mask, [N, H, W]."""
+    return _collect(motion, "confidence", 1, progress)[..., 0]
+
+
 def view_motion(motion: Motion, view: str = VIEWS[0], progress: Progress | None = None) -> Tensor:
     """Pictures [N, H, W, 3] of the motion from each frame to the next, or back to the one before.
 
     Vectors are in pixels: red is x, to the right, and green is y, downwards. They, and the
     confidence, are 0 where the clip or a shot has no such frame.
     """
-    check_choice("view", view, VIEWS)
-    count, height, width, _ = motion.flow.batch.layers["frames"].shape
-    limits.check_fits(count, count * height * width * 12, torch.device("cpu"))
-    pictures = torch.empty(count, height, width, 3)
-    made = views(motion.keys_from(Fraction(0)), count, view, motion.flow.engine(), motion.options)
-    for index, picture in enumerate(reported(made, count, progress)):
-        pictures[index] = picture
-    return pictures
+    return _collect(motion, check_choice("view", view, VIEWS), 3, progress)
