@@ -22,23 +22,15 @@ Outcome = Written | Exception | None  # None if the output was there already
 
 
 def _targets(source: Path, output: Path, format: str | None) -> dict[Path, Path]:
-    """Outputs keep their names. Where two would share one, both keep their old extension too."""
     if source.resolve().is_relative_to(output.resolve()):
         raise InterpolationError(
             f"{output} holds the clips themselves; name another folder for the results."
         )
     clips = [x for x in find_videos(source) if not x.resolve().is_relative_to(output.resolve())]
 
-    def renamed(clip: Path) -> Path:
-        keeps = clip.suffix[1:].lower() in ((format,) if format else FILE_FORMATS)
-        return clip if keeps else clip.with_suffix(f".{format or 'mp4'}")
-
-    uses = Counter(str(renamed(clip)).casefold() for clip in clips)
-
     def target(clip: Path) -> Path:
-        name = renamed(clip)
-        if name != clip and uses[str(name).casefold()] > 1:
-            name = clip.with_name(clip.name + name.suffix)
+        keeps = clip.suffix[1:].lower() in ((format,) if format else FILE_FORMATS)
+        name = clip if keeps else clip.with_suffix(f".{format or 'mp4'}")
         return output / name.relative_to(source)
 
     return {clip: target(clip) for clip in clips}
@@ -68,10 +60,16 @@ def interpolate_folder(
     targets, model = _targets(Path(source), Path(output), format), resolve_model(model)
     options |= {"codec": codec, "crf": crf, "segment_frames": segment_frames, "ray": ray}
 
+    uses = Counter(str(target).casefold() for target in targets.values())
+
     def convert(clip: Path) -> Outcome:
-        if targets[clip].exists() and not overwrite:
-            return None
         try:
+            if uses[str(targets[clip]).casefold()] > 1:
+                raise InterpolationError(
+                    f"Another clip would become {targets[clip]} too; rename one."
+                )
+            if targets[clip].exists() and not overwrite:
+                return None
             written = interpolate_video(
                 clip, targets[clip], model=model, overwrite=overwrite, **options
             )
@@ -88,7 +86,7 @@ def interpolate_folder(
     from .jobs.cluster import places
 
     # Short clips have few segments, so several must be under way to fill a cluster.
-    pool = ThreadPoolExecutor(places())
+    pool = ThreadPoolExecutor(places(model)[1])
     try:
         outcomes = reported(pool.map(convert, targets), len(targets), progress)
         return dict(zip(targets, outcomes, strict=True))

@@ -55,7 +55,7 @@ def _fit_to(image: Tensor, like: Tensor) -> Tensor:
         colour if channels > 2 else colour.mean(0, keepdim=True),
         *[alpha] * (channels in (2, 4)),
     ]
-    return from_unit(torch.cat(parts).permute(1, 2, 0), like)
+    return from_unit(torch.cat(parts).permute(1, 2, 0), like).to(like.device)
 
 
 def _register(first: Tensor, second: Tensor) -> Similarity:
@@ -130,7 +130,7 @@ def _bridge(
         yield interpolate_at(motion, share)[0]
 
 
-def joined(
+def bridged(
     first: Iterable[Tensor], second: Iterable[Tensor], length: int, easing: str, model: Model[Any]
 ) -> Generator[Tensor, None, None]:
     for last in first:
@@ -168,5 +168,5 @@ def transition(
     first = batch.layers["frames"]
     if max(first.shape[3], second.shape[3]) > 4:
         raise InterpolationError("A transition has no data channels; give grey, RGB or RGBA.")
-    frames, count = joined(first, second, length, easing, model), len(first) + length + len(second)
+    frames, count = bridged(first, second, length, easing, model), len(first) + length + len(second)
     return batch.collect(enumerate(frames), count, model, progress)["frames"]

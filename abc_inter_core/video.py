@@ -19,7 +19,7 @@ from .models import Location, Model, resolve_model
 from .options import Options, check_choice
 from .progress import Progress, reported
 from .timeline.numbers import Number
-from .transitions import DEFAULT_EASING, DEFAULT_LENGTH, check_transition, joined
+from .transitions import DEFAULT_EASING, DEFAULT_LENGTH, bridged, check_transition
 from .views.clip import VIEWS, views
 
 
@@ -39,7 +39,7 @@ def _open_timed(source: Location | Source, fps: Fraction | None, to: Destination
     """The source, with its frames evenly spaced at `fps` if that is given."""
     clip = _open(source, to)
     if fps and fps != clip.fps:
-        if clip.companion and (tracks := clip.companion.timed_tracks()):
+        if tracks := clip.timed_tracks():
             raise InterpolationError(
                 f"source_fps would put the {tracks[0]} of {clip.name} out of sync; leave it out."
             )
@@ -153,9 +153,8 @@ def transition_video(
         job_of(clip, model, Options.of(multiplier=1, fps=rate and like.fps))
         for clip, rate in zip(clips, rates, strict=True)
     )
-    companions = [(clip.name, clip.companion) for clip in clips if clip.companion]
-    like.lost = tuple(f"{track} of {name}" for name, x in companions for track in x.timed_tracks())
+    like.lost = tuple(f"{track} of {x.name}" for x in clips for track in x.timed_tracks())
     like.companion = None
     count = len(before.schedule) + length + len(after.schedule)
-    frames = joined(before.frames(), after.frames(), length, easing, model)
+    frames = bridged(before.frames(), after.frames(), length, easing, model)
     return _write(frames, count, like, to, like.fps, progress)

@@ -1,5 +1,7 @@
 import json
+import shutil
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 import torch
@@ -200,3 +202,28 @@ def test_a_timeline_without_a_rate_needs_one(media, tmp_path):
         bake(source, tmp_path / "out.otio")
     (file,) = bake(source, tmp_path / "out.otio", fps=30, handles=0).media
     assert rate_of(file) == 30
+
+
+@pytest.mark.parametrize(
+    "link", ["{uri}", "file://localhost{path}", "file://{path}", "{path}", "{name}", "{escaped}"]
+)
+@pytest.mark.parametrize("name", ["take:1 #2 é.mp4", "A%20B.mp4"])
+def test_links_are_found_escaped_or_not(media, tmp_path, link, name):
+    file = shutil.copy(media[""] / "c.mp4", tmp_path / name)
+    url = link.format(uri=file.as_uri(), path=file, name=name, escaped=quote(name))
+    source = save(tmp_path / "in.otio", clip("a", url, 0, 1, rate=30, frames=60))
+    assert len(bake(source, tmp_path / "out.otio", handles=0).media) == 1
+
+
+def test_what_needs_no_baking_does_not_stop_it_and_proxies_are_retired(media, tmp_path):
+    (tmp_path / "music.wav").touch()
+    off, proxied = clip("off", "gone.mov", 0, 4, 0.5), clip("two", media["24"], 0, 1, 2.0)
+    off.enabled = False
+    links = {"full": proxied.media_reference.clone(), "proxy": schema.ExternalReference("p.mov")}
+    proxied.set_media_references(links, "full")
+    others = clip("music", "music.wav", 0, 9, rate=48000), clip("empty", media["24"], 0, 0, 0.5)
+    source = save(tmp_path / "in.otio", off, *others, proxied)
+    assert len(bake(source, tmp_path / "out.otio", handles=0).media) == 1
+    baked = load(tmp_path / "out.otio").tracks[0][3]
+    assert list(baked.media_references()) == ["full"]
+    assert baked.metadata["abc_inter"]["baked_from"]["proxy"].target_url == "p.mov"

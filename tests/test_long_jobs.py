@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import time
@@ -17,6 +18,11 @@ from abc_inter_core.jobs.segments import Segment
 
 pytestmark = needs_ffmpeg
 LOSSLESS = ["--codec", "h264", "--crf", "0"]
+
+
+def stop(done, _):
+    if done == 6:
+        raise KeyboardInterrupt
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +83,30 @@ def test_transparency_and_numbered_images_survive_joining(tmp_path):
     assert interpolate_video(source, tmp_path / "a.gif", segment_frames=3).frames == 8
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mov", "prores"), ("a.mp4", "vp9"), ("a.mp4", "av1")]
+)
+def test_joining_keeps_the_pixel_aspect_and_the_kind_of_prores(tmp_path, name, codec):
+    source = make(tmp_path / "in.mov", "-vf setsar=4/3 -c:v png", pan(range(3)))
+    interpolate_video(source, tmp_path / name, codec=codec, segment_frames=4)
+    (video,) = probe(tmp_path / name)["video"]
+    assert video["sample_aspect_ratio"] == "4:3"
+    assert codec != "prores" or video["codec_tag_string"] == "ap4h"
+
+
+@pytest.mark.parametrize(
+    ("name", "damaged"), [("a.mp4", "*.mp4"), ("a.mp4", "*.json"), ("%d.png", "2.png")]
+)
+def test_a_damaged_segment_is_made_again(tmp_path, name, damaged):
+    source, output = make(tmp_path / "in.mp4", H264, pan(range(4))), tmp_path / "out" / name
+    with pytest.raises(KeyboardInterrupt):
+        interpolate_video(source, output, segment_frames=4, progress=stop)
+    (file,) = output.parent.glob(f".*.parts/*/from-0/{damaged}")
+    file.unlink() if file.suffix == ".png" else file.write_bytes(b"")
+    interpolate_video(source, output, segment_frames=4)
+    assert len(pictures(output)) == 8
+
+
 @contextmanager
 def running(clip, output, *more):
     arguments = [clip, output, "--multiplier", 4, "--segment-frames", 8, *LOSSLESS, *more]
@@ -113,10 +143,6 @@ def test_a_job_killed_half_way_resumes_to_the_same_frames(clip, whole, tmp_path,
 
 
 def test_segments_of_other_settings_or_footage_are_not_used(tmp_path):
-    def stop(done, _):
-        if done == 6:
-            raise KeyboardInterrupt
-
     source, output, seen = make(tmp_path / "in.mp4", H264, pan(range(4))), tmp_path / "a.mp4", []
     for options in ({}, {"motion": "linear"}, {"crf": 30}):
         with pytest.raises(KeyboardInterrupt):
@@ -145,18 +171,19 @@ def test_two_ray_workers_give_the_same_frames_though_one_is_killed(clip, whole, 
 
 def test_a_folder_goes_on_past_a_bad_file_and_resumes(tmp_path, capsys):
     (source := tmp_path / "clips").mkdir()
-    for name in ("a.avi", "a.mp4", "deep/z.MOV"):
+    for name in ("a.avi", "c.avi", "c.mp4", "deep/z.MOV"):
         make(source / name, H264, pan(range(3)))
     (source / "b.mp4").write_text("not a video")
     (source / "notes.txt").write_text("not one either")
     output = source / "smooth"
     assert main(["batch", str(source), str(output), "--multiplier", "3"]) == 1
-    assert "b.mp4" in capsys.readouterr().err
+    assert re.search("These failed.*b.mp4.*c.avi.*c.mp4", capsys.readouterr().err)
+    (source / "c.avi").unlink()
     files = sorted(output.rglob("*.*"))
-    assert [x.relative_to(output).as_posix() for x in files] == ["a.avi.mp4", "a.mp4", "deep/z.MOV"]
+    assert [x.relative_to(output).as_posix() for x in files] == ["a.mp4", "deep/z.MOV"]
     assert {rate_of(file) for file in files} == {72}
     make(source / "b.mp4", H264, pan(range(3)))
     outcomes = interpolate_folder(source, output, multiplier=3)
-    assert [clip.name for clip, outcome in outcomes.items() if outcome] == ["b.mp4"]
+    assert [clip.name for clip, outcome in outcomes.items() if outcome] == ["b.mp4", "c.mp4"]
     with pytest.raises(InterpolationError, match="holds the clips themselves"):
         interpolate_folder(source, source, overwrite=True)

@@ -16,7 +16,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=FORMATS, default=FORMATS[0], help="(default: %(default)s)")
     text = "Spare frames at each end, beyond what transitions show (default: %(default)s)."
     add("--handles", type=int, default=HANDLES, help=text)
-    add("--fps", help="The timeline's frame rate, if it does not state it.")
+    add("--fps", help="The timeline's frame rate (default: the one that it states).")
     for name in OPTIONS:
         if name in CHOICES:
             declare_choice(parser, name)

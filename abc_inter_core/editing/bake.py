@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .. import limits
 from ..atomic import already_exists, replacing
 from ..errors import InterpolationError
 from ..jobs.plan import Plan
@@ -53,9 +54,10 @@ def _survey(
         if media and speed is not None and len(media.times) > 1:
             if rate := timelines.conformed_rate(item, media):
                 (media := copy(media)).set_rate(rate)
-            if speed != 1 or media.fps != fps:
-                retime = timelines.retime_of(item, media, speed, fps)
+            is_changed = speed != 1 or media.fps != fps
+            if is_changed and (retime := timelines.retime_of(item, media, speed, fps)).duration > 0:
                 retime.check(name)
+                limits.check_size(media.picture.width, media.picture.height)
                 if lacking := retime.lacking():
                     problem = f"{name}: {lacking} of its frames lie outside {media.name}"
                     if lacking > len(retime.shown) / 2:

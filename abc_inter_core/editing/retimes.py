@@ -12,11 +12,13 @@ from ..timeline.numbers import frame_rate
 
 
 def rate_of(time: Any) -> Fraction:
+    if not time.rate > 0:
+        raise InterpolationError(f"The timeline holds a rate of {time.rate}; export it again.")
     return frame_rate(time.rate, "A rate in the timeline")
 
 
 def seconds(time: Any) -> Fraction:
-    if not (time.rate > 0 and math.isfinite(time.value)):
+    if not math.isfinite(time.value):
         raise InterpolationError(f"The timeline holds the time {time}; export it again.")
     return Fraction(time.value).limit_denominator(10_000) / rate_of(time)
 

@@ -1,15 +1,18 @@
 """Reading and relinking OpenTimelineIO timelines."""
 
 import math
+import os
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
+from urllib.parse import unquote
 
 from ..errors import InterpolationError, needs_extra
 from ..media import Source, open_source
 from ..media.image_sources import SequenceSource
+from ..timeline.curve import MAX_POSITIONS
 from .retimes import Retime, rate_of, seconds
 
 with needs_extra("otio"):
@@ -17,6 +20,8 @@ with needs_extra("otio"):
 
 Clip = otio.schema.Clip
 _URL_FIELDS = ("target_url", "target_url_base")
+_FILE_URL = re.compile(r"^file://(localhost)?(/(?=[a-z]:))?", re.IGNORECASE)
+SOUND = (".wav", ".aif", ".aiff", ".flac", ".mp3", ".m4a", ".aac", ".ogg", ".opus")
 
 
 def read(file: Path) -> Any:
@@ -25,7 +30,8 @@ def read(file: Path) -> Any:
         timeline = otio.core.deserialize_json_from_string(file.read_text(encoding="utf-8-sig"))
     except (ValueError, KeyError, IndexError, otio.exceptions.OTIOError) as error:
         raise InterpolationError(
-            f"{file} is not an OpenTimelineIO file in UTF-8 ({error}); export it again as .otio."
+            f"{file} is not an OpenTimelineIO file in UTF-8, or holds a kind of effect or link "
+            f"that only its editor knows ({error}); export it again as .otio."
         ) from error
     if not isinstance(timeline, otio.schema.Timeline):
         raise InterpolationError(f"{file} holds no single timeline; export just one.")
@@ -38,7 +44,7 @@ def as_text(timeline: Any) -> str:
 
 def picture_items(parent: Any) -> Iterator[Any]:
     """A stack or track and all that it shows, at any depth."""
-    if getattr(parent, "kind", None) != otio.schema.TrackKind.Audio:
+    if parent.enabled and getattr(parent, "kind", None) != otio.schema.TrackKind.Audio:
         yield parent
         for child in parent if isinstance(parent, otio.core.Composition) else ():
             if isinstance(child, otio.core.Item):
@@ -77,40 +83,41 @@ def speed_of(clip: Any) -> Fraction | None:
     return Fraction(math.prod(scalars)).limit_denominator(100_000)
 
 
-def _local(url: str, folder: Path) -> Path | None:
-    """The file that a URL or a path names. One letter before the colon is a Windows drive."""
-    scheme = urlparse(url).scheme
-    if scheme == "file":
-        return folder / otio.url_utils.filepath_from_url(url)
-    return folder / url if url and len(scheme) < 2 else None
+def _local(url: str, folder: Path) -> Path:
+    """The file that a URL or a path names. Editors differ in whether they escape either."""
+    path = _FILE_URL.sub("", url)
+    path = f"//{url[7:]}" if path != url and path[:1] != "/" and path[1:2] != ":" else path
+    for file in (folder / unquote(path), folder / path):
+        if os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on overlong names.
+            return file
+    raise InterpolationError(f"{unquote(url) or 'Its media'} is missing.")
 
 
 def open_media(clip: Any, folder: Path, opened: dict[str, Source]) -> Source | None:
-    """The clip's media, or None if it is made by the editor. Raises if it is missing."""
+    """The clip's media, or None if the editor makes it or it is sound. Raises if it is missing."""
     reference = clip.media_reference
     if isinstance(reference, otio.schema.GeneratorReference):
         return None
-    is_sequence = isinstance(reference, otio.schema.ImageSequenceReference)
-    if is_sequence:
-        count = min(reference.number_of_images_in_sequence(), 10**6)
-        urls = [reference.target_url_for_image_number(n) for n in range(count)]
-    else:
-        urls = [getattr(reference, "target_url", "")]
-    files = [_local(url, folder) for url in urls]
-    for url, file in zip(urls or [""], files or [None], strict=True):
-        if file is None or not file.is_file():
-            raise InterpolationError(f"{file or url or 'Its media'} is missing.")
-    if (key := f"{files[0]} {len(files)}") not in opened:
-        numbers = {file: number for number, file in enumerate(files) if file}
-        first = next(iter(numbers))
-        opened[key] = SequenceSource(first.name, numbers) if is_sequence else open_source(first)
-        if is_sequence:
+    if isinstance(reference, otio.schema.ImageSequenceReference):
+        count = min(reference.number_of_images_in_sequence(), MAX_POSITIONS)
+        if not count:
+            raise InterpolationError("Its image sequence has no available range.")
+        files = [_local(reference.target_url_for_image_number(n), folder) for n in range(count)]
+        if (key := f"{files[0]} {count} {reference.rate}") not in opened:
+            opened[key] = SequenceSource(files[0].name, {x: n for n, x in enumerate(files)})
             opened[key].set_rate(rate_of(reference) / reference.frame_step)
+    elif (file := _local(getattr(reference, "target_url", ""), folder)).suffix.lower() in SOUND:
+        return None
+    elif (key := str(file)) not in opened:
+        opened[key] = open_source(file)
     return opened[key]
 
 
 def retime_of(clip: Any, media: Source, speed: Fraction, fps: Fraction) -> Retime:
-    used, available = clip.trimmed_range(), clip.media_reference.available_range
+    available = clip.media_reference.available_range
+    if clip.source_range is None and available is None:
+        raise InterpolationError(f"'{clip.name}' has no duration; export the timeline again.")
+    used = clip.trimmed_range()
     # The available range starts at the media's timecode, and the used range counts from that.
     origin = Fraction(0) if available is None else seconds(available.start_time)
     track = clip.parent()
@@ -143,18 +150,21 @@ def relink(clip: Any, retime: Retime, frames: range, file: Path) -> None:
         marked = marker.marked_range
         marker.marked_range = span(seconds(marked.start_time) + shift, seconds(marked.duration))
     clip.source_range = span(head, retime.duration)
-    details = {"name": file.name, "available_range": span(Fraction(0), len(frames) / retime.fps)}
     if file.suffix == ".exr":
         prefix, _ = file.name.split("%")
-        clip.media_reference = otio.schema.ImageSequenceReference(
+        baked = otio.schema.ImageSequenceReference(
             f"{file.parent.as_uri()}/", prefix, ".exr", 0, rate=rate, frame_zero_padding=6
         )
     else:
-        clip.media_reference = otio.schema.ExternalReference(file.as_uri())
-    for field, value in details.items():
-        setattr(clip.media_reference, field, value)
+        baked = otio.schema.ExternalReference(file.as_uri())
+    baked.name, baked.available_range = file.name, span(Fraction(0), len(frames) / retime.fps)
+    # A proxy would now show the wrong frames, so all the old links are only kept on record.
+    old = {key: link.clone() for key, link in clip.media_references().items()}
+    clip.metadata["abc_inter"] = {"baked_from": old}
+    key = clip.active_media_reference_key
+    clip.set_media_references({key: baked}, key)
     for index in reversed(range(len(clip.effects))):
-        if is_warp(clip.effects[index]):
+        if is_warp(effect := clip.effects[index]) and getattr(effect, "enabled", True):
             del clip.effects[index]
 
 
@@ -164,5 +174,6 @@ def anchor(timeline: Any, folder: Path) -> None:
         for reference in clip.media_references().values():
             for field in _URL_FIELDS:
                 url = getattr(reference, field, "")
-                if url and not urlparse(url).scheme and not url.startswith(("/", "\\")):
-                    setattr(reference, field, (folder / url).as_uri())
+                if url and not re.match(r"[/\\]|[a-zA-Z]:|\w+://", url):
+                    path = url if os.path.lexists(folder / url) else unquote(url)
+                    setattr(reference, field, (folder / path).as_uri())

@@ -1,6 +1,7 @@
 """Segments on Ray, which does the scheduling and the retries."""
 
 import os
+import site
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from copy import deepcopy
@@ -9,8 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
+
 from ..errors import InterpolationError, needs_extra
-from ..models import choose_device
+from ..models import Model
 from .plan import Plan
 from .segments import Segment
 
@@ -31,8 +34,13 @@ def _private() -> Iterator[None]:
         # Without this file, Ray probes cloud metadata addresses even with its statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         off = dict.fromkeys(("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"), "0")
-        os.environ.update(off, HOME=home, USERPROFILE=home)
-        yield
+        before = dict(os.environ)
+        os.environ.update(off, HOME=home, USERPROFILE=home, PYTHONUSERBASE=site.getuserbase())
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
 
 
 @contextmanager
@@ -52,35 +60,33 @@ def connected(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
-def _needs() -> tuple[dict[str, int], int]:
-    """What a segment takes (a GPU if the cluster has any, else a core), and how many can run."""
+def places(model: Model[Any]) -> tuple[str, int]:
+    """The kind of device that each segment takes, and how many the cluster has."""
     ray = _ray()
     if not ray.is_initialized():
         raise InterpolationError("Ray is not running in this program; call ray.init() first.")
     resources = ray.cluster_resources()
-    kind = "GPU" if resources.get("GPU") else "CPU"
-    return {f"num_{kind.lower()}s": 1}, max(int(resources.get(kind, 0)), 1)
+    # A model on the CPU of a machine that has a GPU was put there on purpose.
+    if resources.get("GPU") and not (model.device.type == "cpu" and torch.cuda.is_available()):
+        return "cuda", int(resources["GPU"])
+    return "cpu", max(int(resources.get("CPU", 0)), 1)
 
 
-def places() -> int:
-    return _needs()[1]
-
-
-def _render(plan: Plan, segment: Segment) -> int:
+def _render(plan: Plan, segment: Segment, device: str) -> int:
     if not segment.folder.parent.is_dir():
         raise InterpolationError(
             f"A Ray worker cannot see {segment.to.path.parent}; "
             "give every machine the same folders under the same names."
         )
-    segment.render(replace(plan, model=plan.model.to(choose_device())))
+    segment.render(replace(plan, model=plan.model.to(device)))
     return len(segment.frames)
 
 
 def on_ray(plan: Plan, segments: Sequence[Segment]) -> Generator[int, None, None]:
-    ray, (needs, _) = _ray(), _needs()
+    ray, (device, _) = _ray(), places(plan.model)
     shared = ray.put(replace(plan, model=deepcopy(plan.model).cpu()))
-    render = ray.remote(max_retries=RETRIES, **needs)(_render)
-    running = [render.remote(shared, segment) for segment in segments]
+    render = ray.remote(max_retries=RETRIES, num_gpus=int(device == "cuda"))(_render)
+    running = [render.remote(shared, segment, device) for segment in segments]
     try:
         while running:
             done, running = ray.wait(running)

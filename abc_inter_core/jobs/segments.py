@@ -1,21 +1,23 @@
 """A long job as segments, kept in a hidden folder beside the output until they are joined."""
 
+import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+
+import av
 
 from ..atomic import made_folder
 from ..errors import InterpolationError
 from ..media import Destination
-from ..media.joining import can_join, join
+from ..media.joining import can_join, frames_in, join
 from ..progress import Progress
 from .plan import Plan, Written
 
@@ -46,12 +48,19 @@ class Segment:
             if not self.folder.exists():  # A worker that was given up on may have finished too.
                 partial.rename(self.folder)
 
+    def is_whole(self) -> bool:
+        """A power cut, or a stop while images were being moved into place, can leave less."""
+        try:
+            return self.written().frames == frames_in(replace(self.to, path=self.file))
+        except (OSError, ValueError, av.FFmpegError):
+            return False
+
     def written(self) -> Written:
         return Written(*json.loads((self.folder / REPORT).read_text()))
 
 
 # Renders the segments, and yields a count of frames whenever that many more are done.
-Spread = Callable[[Plan, Sequence[Segment]], Iterator[int]]
+Spread = Callable[[Plan, Sequence[Segment]], Generator[int, None, None]]
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,9 @@ class Division:
         return cls(segment_frames or SEGMENT_FRAMES, on_ray)
 
     def _render(self, plan: Plan, segments: list[Segment], progress: Progress | None) -> None:
-        waiting, total = [x for x in segments if not x.folder.exists()], segments[-1].frames.stop
+        waiting, total = [x for x in segments if not x.is_whole()], segments[-1].frames.stop
+        for segment in waiting:
+            shutil.rmtree(segment.folder, ignore_errors=True)
         done = total - sum(len(segment.frames) for segment in waiting)
         if done:
             log.info("Resuming with %d of %d frames done.", done, total)
@@ -87,8 +98,7 @@ class Division:
             for segment in waiting:
                 segment.render(plan, lambda *_: advance(1))
             return
-        counts: Any = self.spread(plan, waiting)
-        with closing(counts):
+        with closing(self.spread(plan, waiting)) as counts:
             for frames in counts:
                 advance(frames)
 
@@ -98,7 +108,9 @@ class Division:
             return plan.write(to, progress=progress).logged(to)
         to.existing()
         # Absolute, because workers have working folders of their own.
-        parts = to.path.absolute().with_name(f".{to.path.name}.parts")
+        name = to.path.name
+        name = name if len(name.encode()) < 240 else hashlib.sha256(name.encode()).hexdigest()
+        parts = to.path.absolute().with_name(f".{name}.parts")
         folder = parts / plan.fingerprint(to.codec, to.crf, size)
         segments = [
             Segment(range(start, min(start + size, count)), folder / f"from-{start}", to)
@@ -106,9 +118,8 @@ class Division:
         ]
         with made_folder(folder):
             self._render(plan, segments, progress)
-        pieces = {segment.file: len(segment.frames) for segment in segments}
-        dropped = join(pieces, plan.clip, to, plan.fps or Fraction(1))
         reports = [segment.written() for segment in segments]
+        dropped = join([x.file for x in segments], plan.clip, to, plan.fps or Fraction(1))
         with suppress(OSError):  # The output is whole, whatever is left here.
             shutil.rmtree(parts)
         cuts = sorted({cut for report in reports for cut in report.cuts})

@@ -1,7 +1,6 @@
 """Segments to one output, without encoding them again."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -20,18 +19,35 @@ def can_join(to: Destination) -> bool:
     return to.path.suffix.lower() in EXTENSIONS.keys() - {".gif", ".webp"}
 
 
-def _unusable(piece: Path) -> InterpolationError:
-    return InterpolationError(
-        f"The segment in {piece.parent} is damaged or from another encoder; "
-        "delete that folder and run the job again."
-    )
+def frames_in(piece: Destination) -> int:
+    """Counted without decoding."""
+    if piece.is_sequence:
+        return len(numbered_like(piece.path))
+    with open_container(piece.path) as container:
+        return sum(packet.size > 0 for packet in container.demux())
 
 
-def _append(piece: Path, start: int, count: int, muxer: Muxer, like: Any, fps: Fraction) -> None:
+def _stream_like(like: Any, output: Any, fps: Fraction) -> Any:
+    """A template leaves out the pixel aspect, the kind of ProRes, and WebM's alpha."""
+    stream = output.add_stream_from_template(like, opaque=True)
+    stream.time_base = 1 / fps
+    stream.codec_context.sample_aspect_ratio = like.sample_aspect_ratio or 1
+    if like.codec_context.name == "prores" and output.format.name == "mov":
+        stream.codec_context.codec_tag = like.codec_context.codec_tag
+    if "alpha_mode" in map(str.lower, like.metadata):
+        stream.metadata["alpha_mode"] = "1"
+    return stream
+
+
+def _append(piece: Path, start: int, muxer: Muxer, like: Any, fps: Fraction) -> int:
+    """Returns the number of the next frame."""
     with open_container(piece) as container:
         stream, number = container.streams.video[0], start
         if stream.codec_context.extradata != like.extradata:
-            raise _unusable(piece)
+            raise InterpolationError(
+                f"The segments in {piece.parent.parent} come from different encoders; delete that "
+                "folder, and run the job again with the same PyAV throughout."
+            )
         for packet in container.demux(stream):
             if packet.size:
                 assert packet.pts is not None and packet.time_base
@@ -41,32 +57,19 @@ def _append(piece: Path, start: int, count: int, muxer: Muxer, like: Any, fps: F
                 packet.stream, packet.time_base = muxer.stream, 1 / fps
                 muxer.mux(packet)
                 number += 1
-    if number != start + count:
-        raise _unusable(piece)
+    return number
 
 
-def join(pieces: Mapping[Path, int], source: Source, to: Destination, fps: Fraction) -> list[str]:
-    """Join pieces of these many frames, and add the source's tracks. Returns what was dropped."""
+def join(pieces: Sequence[Path], source: Source, to: Destination, fps: Fraction) -> list[str]:
+    """Join the pieces, and add the source's other tracks. Returns what was dropped."""
     with reporting_failure(to):
         if to.is_sequence:
-            files = {piece: numbered_like(piece) for piece in pieces}
-            if short := [piece for piece, count in pieces.items() if len(files[piece]) != count]:
-                raise _unusable(short[0])
-            to.take([file for found in files.values() for file in found])
-            return source.companion.timed_tracks() if source.companion else []
-        with closing(open_container(next(iter(pieces)))) as first:
+            to.take([file for piece in pieces for file in numbered_like(piece)])
+            return source.timed_tracks()
+        with open_container(pieces[0]) as first:
             like = first.streams.video[0]
-
-            def add_stream(output: Any) -> Any:
-                stream = output.add_stream_from_template(like, opaque=True)
-                stream.time_base = 1 / fps
-                if "alpha_mode" in map(str.lower, like.metadata):
-                    stream.metadata["alpha_mode"] = "1"
-                return stream
-
-            with video_file(source, to, fps, add_stream) as muxer:
+            with video_file(source, to, fps, lambda x: _stream_like(like, x, fps)) as muxer:
                 start = muxer.first_frame
-                for piece, count in pieces.items():
-                    _append(piece, start, count, muxer, like.codec_context, fps)
-                    start += count
+                for piece in pieces:
+                    start = _append(piece, start, muxer, like.codec_context, fps)
         return muxer.dropped

@@ -53,7 +53,9 @@ def _is_hidden(path: Path) -> bool:
 def find_videos(folder: Path) -> list[Path]:
     """The videos in a folder, at any depth."""
     files = (file for file in folder.rglob("*") if not _is_hidden(file.relative_to(folder)))
-    if videos := sorted(file for file in files if file.suffix.lower() in VIDEO_SUFFIXES):
+    if videos := sorted(
+        file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and file.is_file()
+    ):
         return videos
     raise InterpolationError(f"There are no videos in {folder}; give a folder that holds some.")
 

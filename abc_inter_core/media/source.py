@@ -117,6 +117,9 @@ class Source(ABC):
     def images(self, start: int = 0) -> Generator[Tensor, None, None]:
         """The frames [H, W, C], RGB or RGBA, from index `start` on."""
 
+    def timed_tracks(self) -> list[str]:
+        return self.companion.timed_tracks() if self.companion else []
+
     def identity(self) -> object:
         """Changes when its files do."""
         facts = [

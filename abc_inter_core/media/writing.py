@@ -225,7 +225,7 @@ def _write_sequence(
 
         consume_behind(enumerate(frames, source.first_number), save)
         to.take(list(Path(folder).iterdir()))
-    return [*sorted(pack.lost), *(source.companion.timed_tracks() if source.companion else [])]
+    return [*sorted(pack.lost), *source.timed_tracks()]
 
 
 def write(frames: Iterable[Tensor], source: Source, to: Destination, fps: Fraction) -> list[str]:

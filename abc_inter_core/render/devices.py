@@ -15,7 +15,7 @@ IN_FLIGHT = 2  # frames on their way from the GPU
 
 
 def precision(device: torch.device) -> torch.autocast:
-    """Convolutions in half precision, on CUDA and ROCm. The operators keep to float32."""
+    """Half-precision convolutions and matching on CUDA and ROCm. Warps and splats keep float32."""
     is_half = device.type == "cuda" and not os.environ.get(PRECISION_VARIABLE)
     return torch.autocast("cuda", torch.float16, enabled=is_half)
 

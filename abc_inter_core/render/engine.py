@@ -78,7 +78,7 @@ class Engine:
                     ) from error
             # Out here the traceback is gone, and with it the tensors that it held.
             self._split()
-            torch.cuda.empty_cache()
+            (torch.mps if self.device.type == "mps" else torch.cuda).empty_cache()
 
     def check_mode(self, mode: str) -> None:
         if mode not in ("auto", *self.model.modes):
