@@ -51,9 +51,7 @@ def connected(address: str) -> Iterator[None]:
         try:
             ray.init(address, include_dashboard=False, logging_level="error")
         except (ConnectionError, ValueError) as error:
-            raise InterpolationError(
-                f"No Ray cluster answers at '{address}' ({error}); check the address."
-            ) from error
+            raise InterpolationError(f"Could not join Ray at '{address}': {error}") from error
         try:
             yield
         finally:
