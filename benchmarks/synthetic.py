@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("drawings", type=Path)
     parser.add_argument("--model", default="swift")
-    parser.add_argument("--scenes", type=int, default=6)
+    parser.add_argument("--scenes", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     photos, drawings = sorted(args.photos.rglob("*.jpg")), sorted(args.drawings.rglob("*.png"))

@@ -22,7 +22,7 @@ def test_by_default_repeats_stay_and_bend_no_path(swift):
     made = interpolate(frames, model=swift)
     assert torch.equal(made[::2], frames)
     assert torch.equal(made[1], frames[0])
-    assert torch.equal(made[3], interpolate(frames[1:3], model=swift, motion="linear")[1])
+    assert torch.equal(made[3], interpolate(frames[1:3], model=swift, motion="learned")[1])
     lossy = noisy(frames)
     assert torch.equal(interpolate(lossy, model=swift)[3], interpolate(lossy[1:3], model=swift)[1])
 

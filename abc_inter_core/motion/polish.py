@@ -1,6 +1,5 @@
 """Flow to a fraction of a pixel. Curvature is a small difference of flows, so it needs that."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -8,7 +7,6 @@ from ..ops import enlarge, gradients, lucas_kanade, moments, warp
 from .bezier import opposite
 
 
-@torch.no_grad()
 def correction(flow: Tensor, stride: int, grey: Tensor) -> Tensor:
     """A Lucas-Kanade step for `flow`, from the sum of its frames' colours at half size."""
     aligned = warp(opposite(grey), enlarge(flow, stride // 2, like=grey), stride=2)

@@ -16,7 +16,7 @@ from ..motion.bezier import control_points
 from ..ops import halve, warp
 from .sample import LABEL_STRIDE, Sample, both_directions
 
-SHARPNESS = 2.0  # about what keeps frames as sharp as RIFE's
+SHARPNESS = 1.4  # about what keeps frames as sharp as RIFE's
 
 
 def _miss(flow: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
@@ -69,6 +69,7 @@ def joint_stage(model: Swift, batch: Sample) -> dict[str, Tensor]:
     truth = batch.frames[:, 2]
     estimates = list(model.flow(model.flow.encode(source.half)))
     flow, traits = estimates[-1].flow * FLOW_STRIDE, estimates[-1].hidden[:, :TRAITS]
+    # Not detached: the flow would be pushed on and on against a step that undoes the push.
     flow = flow + polish.correction(flow, FLOW_STRIDE, source.guide)
     control = control_points(flow, halve(both_directions(batch.curvature)))
     recipe, rough = model.synthesis(source.half, source.quarter, flow, control, traits, batch.t)
@@ -82,5 +83,5 @@ def joint_stage(model: Swift, batch: Sample) -> dict[str, Tensor]:
         "picture": 40 * _picture_loss(frame, truth),
         "sketch": 10 * (sketch - halve(halve(truth))).abs().mean(),
         "origins": 0.1 * _miss(rough.origins / 2, origins / 2, trust),
-        "flow": 0.3 * _flow_loss(estimates, batch),
+        "flow": 0.45 * _flow_loss(estimates, batch),
     }
