@@ -19,7 +19,8 @@ def run(case, images):
         MODEL["input.a.control"].view(2, 2, 48, 80) if case["control"] == "external" else None
     )
     paths = net.paths(pyramid, flows, residuals if case["control"] == "learned" else (), external)
-    return net.synthesise(levels, paths, torch.tensor([case["t"]])), paths, levels, flows
+    frame = net.synthesise([level.apart() for level in levels], paths, torch.tensor([case["t"]]))
+    return frame, paths, levels, flows
 
 
 def within(made, true, tolerance):

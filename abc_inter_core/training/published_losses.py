@@ -74,6 +74,7 @@ def paper_stage(model: Published, batch: Sample, flow_weight: float) -> dict[str
     if not residuals:
         points = control_points(both_directions(batch.flow), both_directions(batch.curvature))
         external = resize(points, LABEL_STRIDE)
-    frame = model.synthesise(levels, model.paths(PYRAMID, flows, residuals, external), batch.t)
+    paths = model.paths(PYRAMID, flows, residuals, external)
+    frame = model.synthesise([level.apart() for level in levels], paths, batch.t)
     terms = {"charbonnier": charbonnier(frame, truth), "census": census(frame, truth)}
     return terms | ({"flow": flow_weight * _flow_miss(flows, batch)} if flow_weight else {})

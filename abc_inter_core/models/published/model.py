@@ -54,11 +54,6 @@ class Published(Network, Model[Encoded]):
             encoded.levels[scale] = self.level(encoded.padded, scale)
         return encoded.levels[scale]
 
-    def _pair(self, first: Encoded, second: Encoded, scale: int) -> Level:
-        a, b = self._level(first, scale), self._level(second, scale)
-        features = [torch.cat(both) for both in zip(a.features, b.features, strict=True)]
-        return Level(torch.cat([a.image, b.image]), features)
-
     def estimate(self, first: Encoded, second: Encoded) -> PairFlow:
         # Its layers carry the whole flow, not a correction, which half precision would round.
         with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
@@ -94,8 +89,8 @@ class Published(Network, Model[Encoded]):
         residuals = [controls.learned * x for x in pair.fields[count:] if controls.learned]
         external = None if controls.points is None else resize(controls.points, pair.stride)
         paths = self.paths(pyramid, flows, residuals, external)
-        levels = [self._pair(first, second, scale) for scale in dict.fromkeys([*scales, 1])]
-        first.levels.clear()  # Its last pair has its own copy now.
+        levels = [[self._level(x, n) for x in (first, second)] for n in dict.fromkeys([*scales, 1])]
+        first.levels.clear()  # This is its last pair.
         extras = torch.cat([frame.pixels[:, 3:] for frame in frames])
         padded = pyramid.pad(extras) if extras.numel() else None
 

@@ -1,6 +1,6 @@
 """The published network's four modules. Attribute names are the checkpoints' keys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import torch
@@ -110,21 +110,24 @@ class SynthesisNetwork(nn.Module):
         self.decoder_conv = _block(_conv(middle, small), small, 1)
         self.pred = _conv(small, 5)
 
-    def forward(self, images: Sequence[Tensor], features: Sequence[Tensor]) -> Tensor:
-        """`features` are both frames' splatted features at the three sizes."""
+    def forward(self, images: Sequence[Tensor], features: Iterator[list[Tensor]]) -> Tensor:
+        """`features` makes both frames' splatted features, size by size, so that few are held."""
 
         def enter(parts: list[Tensor], _: int) -> Tensor:
             return self.encoder_conv(joined(parts))
 
-        def descend(parts: list[Tensor], _: int) -> Tensor:
-            return self.encoder_down1[:2](joined(parts))
+        def descend(block: nn.Sequential, parts: list[Tensor]) -> Tensor:
+            x = in_bands(lambda rows, _: block[:2](joined(rows)), parts)
+            parts.clear()  # The features have served.
+            return block[2:](x)
 
         def leave(parts: list[Tensor], _: int) -> Tensor:
             skip, *small = parts
             return self.pred(self.decoder_conv(joined([self.decoder_up2(joined(small)), skip])))
 
-        full = in_bands(enter, images)
-        half = self.encoder_down1[2:](in_bands(descend, [full, *features[0].chunk(2)]))
-        x = self.encoder_down2(joined([half, *features[1].chunk(2)]))
-        x = self.decoder_up1(joined([x, *features[2].chunk(2)]))
+        finest = next(features)  # First, while there is room for splatting.
+        finest.insert(0, full := in_bands(enter, images))
+        half = descend(self.encoder_down1, finest)
+        x = descend(self.encoder_down2, [half, *next(features)])
+        x = self.decoder_up1(joined([x, *next(features)]))
         return in_bands(leave, [full, x, half]).float()

@@ -46,6 +46,11 @@ class Level(NamedTuple):
     image: Tensor
     features: list[Tensor]
 
+    def apart(self) -> list["Level"]:
+        """A level that holds first frames and then second ones, as two."""
+        halves = zip(*(x.chunk(2) for x in (self.image, *self.features)), strict=True)
+        return [Level(image, features) for image, *features in halves]
+
 
 class Paths(NamedTuple):
     """A level's flow and control points, at its full size and in its own pixels."""
@@ -64,7 +69,7 @@ def rescale(field: Tensor, factor: float) -> Tensor:
 
 
 class Network(nn.Module):
-    """Levels hold the pairs' first frames, then their second, as BGR."""
+    """Images are BGR. Fields hold the pairs' first frames, then their second."""
 
     def __init__(self, width: float, learned: bool) -> None:
         super().__init__()
@@ -117,23 +122,28 @@ class Network(nn.Module):
 
     def synthesise(
         self,
-        levels: Sequence[Level],
+        levels: Sequence[Sequence[Level]],
         paths: Sequence[Paths],
         t: Tensor,
         extras: Tensor | None = None,
     ) -> Tensor:
-        """The frames at the times `t` [N]. Full-size `extras` follow as further channels."""
+        """The frames at the times `t` [N]. Full-size `extras` follow as further channels.
+
+        Each level comes as the first frames' and the second frames': joining them costs gigabytes.
+        """
         share, frame = progress(t), None
-        for level, path in zip(levels, paths, strict=True):
+        for (first, second), path in zip(levels, paths, strict=True):
             travel = [displacement(path.flow, path.control, share)]
             travel += [half := rescale(travel[0], 0.5), rescale(half, 0.5)]
-            moved = splat(level.image, travel[0])
+            moved = splat(torch.cat([first.image, second.image]), travel[0])
             if frame is None:
                 prior = _mix(moved, 1 - share)
             else:
                 prior = resize(frame, moved.shape[-1] / frame.shape[-1])
-            images = [prior, *moved.chunk(2), *level.image.chunk(2), *travel[0].chunk(2)]
-            answer = self.synthesis_network(images, list(map(splat, level.features, travel)))
+            images = [prior, *moved.chunk(2), first.image, second.image, *travel[0].chunk(2)]
+            sizes = zip(first.features, second.features, travel, strict=True)
+            features = (list(map(splat, both, way.chunk(2))) for *both, way in sizes)
+            answer = self.synthesis_network(images, features)
             residual, masks = answer.sigmoid().split([3, 2], 1)
             weights = (1 - share) * torch.cat(masks.chunk(2, 1))
             frame = (_mix(moved, weights) + 2 * residual - 1).clamp(0, 1)
