@@ -227,3 +227,18 @@ def test_what_needs_no_baking_does_not_stop_it_and_proxies_are_retired(media, tm
     baked = load(tmp_path / "out.otio").tracks[0][3]
     assert list(baked.media_references()) == ["full"]
     assert baked.metadata["abc_inter"]["baked_from"]["proxy"].target_url == "p.mov"
+
+
+def test_only_the_inspector_panels_in_use_are_named(media, swift, tmp_path):
+    def panel(name, enabled, *parameters):
+        facts = {"Effect Name": name, "Enabled": enabled, "Parameters": list(parameters)}
+        return schema.Effect(effect_name="Resolve Effect", metadata={"Resolve_OTIO": facts})
+
+    zoom = {"Parameter ID": "zoom", "Parameter Value": 2.0}
+    panels = panel("Transform", True, zoom), panel("Cropping", True), panel("Zoom", False, zoom)
+    source = save(tmp_path / "a.otio", clip("fast", media["24"], 4, 2, 2.0, *panels))
+    result = bake(source, tmp_path / "b.otio", handles=0, model=swift)
+    assert result.notes == ["'fast': left in place: Transform."]
+    assert [x.effect_name for x in load(tmp_path / "b.otio").tracks[0][0].effects] == [
+        "Resolve Effect"
+    ] * 3

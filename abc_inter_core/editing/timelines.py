@@ -65,13 +65,21 @@ def is_warp(effect: Any) -> bool:
     return isinstance(effect, otio.schema.LinearTimeWarp) and math.isfinite(effect.time_scalar)
 
 
+def _is_active(effect: Any) -> bool:
+    # Resolve gives every clip an effect for each panel of its inspector, used or not.
+    panel = effect.metadata.get("Resolve_OTIO", {})
+    is_idle = "Parameters" in panel and not (panel["Parameters"] and panel.get("Enabled", True))
+    is_timing = isinstance(effect, otio.schema.TimeEffect)
+    return getattr(effect, "enabled", True) and (is_timing or not is_idle)
+
+
 def active_effects(item: Any) -> list[Any]:
-    return [effect for effect in item.effects if getattr(effect, "enabled", True)]
+    return list(filter(_is_active, item.effects))
 
 
 def name_of(effect: Any) -> str:
-    names = (getattr(effect, field, "") for field in ("name", "effect_name"))
-    return next(filter(None, names), effect.schema_name())
+    panel = effect.metadata.get("Resolve_OTIO", {}).get("Effect Name")
+    return str(effect.name or panel or effect.effect_name or effect.schema_name())
 
 
 def speed_of(clip: Any) -> Fraction | None:
@@ -164,7 +172,7 @@ def relink(clip: Any, retime: Retime, frames: range, file: Path) -> None:
     key = clip.active_media_reference_key
     clip.set_media_references({key: baked}, key)
     for index in reversed(range(len(clip.effects))):
-        if is_warp(effect := clip.effects[index]) and getattr(effect, "enabled", True):
+        if is_warp(effect := clip.effects[index]) and _is_active(effect):
             del clip.effects[index]
 
 
