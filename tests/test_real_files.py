@@ -1,8 +1,10 @@
 """Files as phones, screen recorders, editors and ComfyUI save them."""
 
+import threading
 from fractions import Fraction
 from typing import NamedTuple
 
+import av
 import numpy as np
 import pytest
 import torch
@@ -383,3 +385,16 @@ def test_a_pixel_aspect_that_cannot_be_stored_keeps_the_shape(swift, tmp_path, n
     source = make(tmp_path / "a.mp4", f"{H264} -vf setsar=2")
     assert "pixel aspect" in interpolate_video(source, tmp_path / name, model=swift).dropped[0]
     assert probe(tmp_path / name)["video"][0]["width"] == 192
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["b.mp4", "b%04d.exr"])
+def test_decoding_and_encoding_threads_run_no_tensor_methods(swift, tmp_path, name):
+    owners = set()
+    threading.setprofile(lambda _, __, called: owners.add(type(getattr(called, "__self__", None))))
+    try:
+        interpolate_video(make(tmp_path / "a.mp4", H264), tmp_path / name, model=swift)
+    finally:
+        threading.setprofile(None)
+    assert av.VideoFrame in owners
+    assert torch.Tensor not in owners

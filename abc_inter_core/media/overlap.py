@@ -1,4 +1,8 @@
-"""Decoding and encoding in threads of their own, a few frames away from the model's work."""
+"""Decoding and encoding in threads of their own, a few frames away from the model's work.
+
+Keep torch's operators out of these threads. Each would start an OpenMP team of its own, and with
+more threads than cores, the model's team sleeps between operators and runs at half its speed.
+"""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable

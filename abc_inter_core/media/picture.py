@@ -153,4 +153,4 @@ class Unpacker:
         ]
         order = [component.plane for component in frame.format.components]
         values = np.stack([planes[n][: frame.height, : frame.width] for n in order], -1)
-        return torch.from_numpy(values).float().expand(-1, -1, max(3, len(order)))
+        return torch.from_numpy(values.astype(np.float32)).expand(-1, -1, max(3, len(order)))

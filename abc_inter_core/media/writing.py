@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import av
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -118,8 +119,10 @@ class _Packer:
             self.lost.add("values above 1")
         return image.clamp(0, 1).mul_(FULL_SCALE[dtype]).round_().to(dtype)
 
-    def __call__(self, image: Tensor, number: int, tick: Fraction) -> av.VideoFrame:
-        array = self._fit(image.cpu()).contiguous().numpy()
+    def array(self, image: Tensor) -> np.ndarray:
+        return self._fit(image.cpu()).contiguous().numpy()
+
+    def __call__(self, array: np.ndarray, number: int, tick: Fraction) -> av.VideoFrame:
         frame = av.VideoFrame.from_ndarray(array, self._array.array_format)
         frame.pts = number
         if self._array.depth < 32:
@@ -200,7 +203,7 @@ def _write_video(
             for packet in muxer.stream.encode(frame):
                 muxer.mux(packet)
 
-        numbered = enumerate(frames, muxer.first_frame)
+        numbered = enumerate(map(pack.array, frames), muxer.first_frame)
         consume_behind(numbered, lambda item: encode(pack(item[1], item[0], 1 / fps)))
         encode(None)
     return [*sorted(pack.lost), *muxer.dropped]
@@ -217,13 +220,13 @@ def _write_sequence(
     codec.thread_count = 1  # So that each frame's file comes out at once.
     with TemporaryDirectory(prefix=".partial-", dir=to.path.parent) as folder:
 
-        def save(item: tuple[int, Tensor]) -> None:
-            number, image = item
+        def save(item: tuple[int, np.ndarray]) -> None:
+            number, array = item
             name = NUMBER_FIELD.sub(lambda match: match[0] % number, to.path.name, count=1)
-            packets = codec.encode(pack(image, number, 1 / fps))
+            packets = codec.encode(pack(array, number, 1 / fps))
             Path(folder, name).write_bytes(b"".join(map(bytes, packets)))
 
-        consume_behind(enumerate(frames, source.first_number), save)
+        consume_behind(enumerate(map(pack.array, frames), source.first_number), save)
         to.take(list(Path(folder).iterdir()))
     return [*sorted(pack.lost), *source.timed_tracks()]
 
