@@ -69,7 +69,8 @@ def test_stage_1_is_known_by_name_flag_or_metadata(tmp_path):
         assert model.control_estimator is None
         with pytest.raises(InterpolationError, match="not trained for the motion mode 'learned'"):
             interpolate(pan([0, 2]), model=model, motion="learned")
-    assert interpolate(pan([0, 2]), model=model).shape[0] == 4
+    for end in ("hold", "extrapolate"):
+        assert interpolate(pan([0, 2]), model=model, end=end).shape[0] == 4
 
 
 def test_extra_tensors_are_reported(tmp_path, caplog):

@@ -42,6 +42,8 @@ class Published(Network, Model[Encoded]):
 
     def control_points(self, pair: PairFlow, controls: Controls) -> Tensor:
         points = super().control_points(pair, controls)
+        if not controls.learned:
+            return points
         # The last field is the finest level's residual, in that level's pixels.
         return points + controls.learned * pair.fields[-1] * pair.stride / 4
 
