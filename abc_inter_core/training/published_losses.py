@@ -12,6 +12,7 @@ from .sample import LABEL_STRIDE, Sample, both_directions
 
 PYRAMID = Pyramid(levels=3)
 CENSUS_WINDOW = 7
+WARM_UP_REACH = 10  # pixels
 
 
 def charbonnier(frame: Tensor, truth: Tensor) -> Tensor:
@@ -57,6 +58,9 @@ def warm_up(model: Published, batch: Sample) -> dict[str, Tensor]:
 
     The features learn to match best at the true flow, and the flow module to read that.
     """
+    # Motion that races across so small a crop cannot be matched yet, and would drown the rest.
+    nearby = 1 / (1 + (batch.flow.norm(dim=2, keepdim=True) / WARM_UP_REACH) ** 4)
+    batch = batch._replace(flow_trust=batch.flow_trust * nearby)
     features = [level.features[-1] for level in _levels(model, batch)]
     mismatches = []
     for level, (true, trust) in list(zip(features, _labels(batch), strict=True))[1:]:
