@@ -16,10 +16,12 @@ from abc_inter_core.models.base import Model, Planes
 from abc_inter_core.motion.bezier import opposite
 from abc_inter_core.ops import enlarge, gradients, warp
 from abc_inter_core.training.sample import planes
+from abc_inter_core.training.scenes import random_scene
 
 SIDE, CELL = 320, 16
 RUN, GAPS = 17, (1, 2, 4)
 MOST_FRAMES = 400
+TURNING = 0.25  # of the synthetic scenes
 
 
 class Window(NamedTuple):
@@ -66,6 +68,16 @@ def _windows(frames: Tensor, model: Model[Any]) -> Iterator[Window]:
             },
             {g / gap: flows[end, end + g] for g in GAPS if (end, end + g) in flows},
         )
+
+
+def synthetic_windows(model: Model[Any], rng: np.random.Generator) -> Iterator[Window]:
+    """Those of one scene. The footage has few tracking shots, and little that moves this fast."""
+    scene, reach = random_scene(rng, SIDE, []), rng.uniform(0.5, 1.5)
+    if rng.random() < TURNING:  # Wheels and camera rolls, whose bend shows in a single pair.
+        for layer in scene.layers:
+            layer.path[1:] *= rng.uniform(0, 0.2)
+            layer.path[1, 2] = rng.normal(0, 0.3)
+    return _windows(planes([scene.render(t)[0] for t in np.linspace(-reach, reach, 7)]), model)
 
 
 def windows_of(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from joint_windows import Window, windows_of
+from joint_windows import Window, synthetic_windows, windows_of
 from numpy.random import Generator
 from torch import Tensor
 from tqdm import tqdm
@@ -20,7 +20,8 @@ from abc_inter_core.training.optimiser import Soap
 from abc_inter_core.training.sample import both_directions
 
 BATCH = 24
-CAUTION = 0.3  # a window that ends up worse than with straight paths counts this much more
+SCENES = {"train": 400, "validation": 50}
+CAUTION = 1.5  # a window that ends up worse than with straight paths counts this much more
 
 Gaps = tuple[float | None, float | None]
 Clips = list[tuple[dict[str, str], list[Window]]]
@@ -40,6 +41,10 @@ def gather(listing: Path, folder: Path, rng: Generator) -> Clips:
         if runs and video.exists():
             with torch.no_grad():
                 clips.append((row, list(windows_of(video, runs, model, rng))))
+    for split, count in SCENES.items():
+        row = {"split": split, "steps": "synthetic"}
+        with torch.no_grad():
+            clips += [(row, list(synthetic_windows(model, rng))) for _ in range(count)]
     return clips
 
 
@@ -106,7 +111,8 @@ def fit(clips: Clips, steps: int, rng: Generator) -> joint.Regressor:
         drawn = [pool[index] for index in rng.integers(len(pool), size=BATCH)]
         gain = gains(regressor, [swayed(w, rng) if rng.random() < 0.12 else w for w in drawn], gaps)
         optimiser.zero_grad()
-        (CAUTION * (-gain).relu() - gain).mean().backward()
+        # Large gains count less, or a few clips would pay for small losses on many.
+        (CAUTION * (-gain).relu() - gain.asinh()).mean().backward()
         torch.nn.utils.clip_grad_norm_(regressor.parameters(), 1)
         optimiser.param_groups[0]["lr"] = 4e-3 * min((step + 1) / 30, 1 - step / steps)
         optimiser.step()
@@ -118,7 +124,11 @@ def report(regressor: joint.Regressor, clips: Clips) -> None:
     def fixed(flow: Tensor, *sides: Neighbour | None) -> Tensor:
         return multi_frame.curvature(flow, joint.CELL, *sides)
 
-    held_out = [found for row, found in clips if row["split"] == "validation"]
+    held_out = [
+        found
+        for row, found in clips
+        if row["split"] == "validation" and row["steps"] != "synthetic"
+    ]
     for gaps in ((1, 1), (1, None), (None, None), (0.5, 1)):
         for name, estimate in (("multi-frame", fixed), ("joint", regressor)):
             means = [gains(estimate, having(found, gaps), gaps).mean() for found in held_out]
@@ -130,7 +140,7 @@ def main() -> None:
     parser.add_argument("list", type=Path, help="tab-separated list of runs")
     parser.add_argument("folder", type=Path, help="holds train/ and validation/")
     parser.add_argument("output", type=Path, help=f"such as {joint.WEIGHTS.name}")
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=4500)
     args = parser.parse_args()
     rng = np.random.default_rng(torch.manual_seed(0).initial_seed())
     clips = gather(args.list, args.folder, rng)

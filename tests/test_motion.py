@@ -1,3 +1,6 @@
+import cmath
+
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,6 +72,19 @@ def test_joint_follows_steady_acceleration_at_any_spacing(speed, share, gap, str
     sides = neighbour(x(-gap), gap), neighbour(x(2) - x(1))
     bend = joint.curvature(field(x(1), -x(1)), stride, *sides)
     assert (bend - speed * share).abs().max() <= 0.35 * abs(speed * share) + 0.03 * speed
+
+
+@pytest.mark.parametrize("angle", [-0.25, 0.1])
+def test_one_pair_is_enough_to_bend_the_paths_of_a_turn(angle):
+    places = (torch.arange(20) - 9.5) * 16
+    places = places + 1j * places[:, None]
+
+    def turned(share):
+        moves = [places * cmath.exp(1j * sign * share * angle) - places for sign in (1, -1)]
+        return torch.view_as_real(torch.stack(moves)).permute(0, 3, 1, 2)
+
+    true = curvature_through(turned(1), turned(0.5), torch.tensor(0.5))
+    assert (joint.curvature(turned(1), 16, None, None) - true).norm() < 0.8 * true.norm()
 
 
 @given(

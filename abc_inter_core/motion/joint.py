@@ -21,7 +21,7 @@ WEIGHTS = Path(__file__).with_name("joint.safetensors")
 CELL = 16  # pixels, as in training
 MOST_CELLS = 64  # along the longer side; larger frames are treated as if reduced
 WIDTH = 16
-SHARED_CUES, OWN_CUES, FORMS = 10, 13, 4
+SHARED_CUES, OWN_CUES, FORMS = 12, 13, 4
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:
@@ -105,6 +105,9 @@ class Regressor(nn.Module):
         shared += [
             _likeness(flow, _around(flow, visible)),
             _likeness(flow, _overall(flow, visible)),
+            # A turn bends across the flow, and smoothly; parallax and occlusion do neither.
+            (_dot(bend, flow) / (_length(bend) * speed)).abs(),
+            _likeness(bend, local_mean(local_mean(bend))),
         ]
 
         steps, estimates, trusts = [], [], []

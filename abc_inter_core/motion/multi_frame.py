@@ -9,7 +9,7 @@ from ..ops import warp
 from .bezier import opposite
 
 # One estimate has no second to check it, so it is damped and held to a share of the motion.
-LONE_SHARE, LONE_CAP = 0.7, 0.5
+LONE_SHARE, LONE_CAP = 0.5, 0.25
 
 
 class Neighbour(NamedTuple):
