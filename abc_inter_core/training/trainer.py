@@ -219,7 +219,6 @@ def train(settings: Settings) -> None:
             f"{settings.folder} holds a model but no run to resume; use a new folder."
         )
     settings.folder.mkdir(parents=True, exist_ok=True)
-    torch.set_flush_denormal(True)  # Tiny gradients would slow the CPU many times over.
     device = choose_device(settings.device or ("cuda" if torch.cuda.is_available() else "cpu"))
     if device.type not in ("cpu", "cuda"):
         raise InterpolationError(f"Training does not run on {device.type}; choose cpu or cuda.")
@@ -230,8 +229,10 @@ def train(settings: Settings) -> None:
         distributed.init_process_group(
             "nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE
         )
+    torch.set_flush_denormal(True)  # Tiny gradients would slow the CPU many times over.
     try:
         Trainer(settings, device).run()
     finally:
+        torch.set_flush_denormal(False)
         if distributed.is_initialized():
             distributed.destroy_process_group()

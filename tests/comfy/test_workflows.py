@@ -109,11 +109,13 @@ def test_the_curve_survives_undo_copy_saving_and_a_fresh_server(comfy, editor, t
 
     open_workflow(editor, saved)
     assert (len(ids_of(editor, "ABCInterRetime")), editor.evaluate(CURVE)) == (1, dragged)
-    (save,), history = ids_of(editor, "SaveVideo"), queue(comfy, editor)
+    (retime,), graph = ids_of(editor, "ABCInterRetime"), queue(comfy, editor)["prompt"][2]
+    # Before they are encoded: with AVX-512, x264 does not give the same file twice.
+    frames, _ = comfy.values(graph, [retime, 0])
     with start(tmp_path / "fresh") as fresh:
         stand_in_for_the_example(fresh)
-        again = fresh.saved(fresh.run(history["prompt"][2]), save)
-    assert torch.equal(pictures(again), pictures(comfy.saved(history, save)))
+        again, _ = fresh.values(graph, [retime, 0])
+    assert torch.equal(again, frames)
 
 
 def test_editing_by_keyboard_mouse_and_preset(editor):
