@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import av
 from torch import Tensor
@@ -21,11 +21,16 @@ from .picture import Picture
 
 File = Path | bytes
 
+# Before version 19, which dropped this argument, PyAV refuses files whose tags are not UTF-8.
+_LENIENT: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+
 
 def open_container(file: File) -> av.container.InputContainer:
     # An absolute path can never be mistaken for a protocol such as "http:".
     opened = io.BytesIO(file) if isinstance(file, bytes) else str(file.absolute())
-    return av.open(opened, "r", metadata_errors="replace")
+    return av.open(opened, "r", **_LENIENT)
 
 
 @dataclass(frozen=True)
