@@ -77,7 +77,9 @@ class Picture:
             _MATRICES.get(self.matrix, "bt601"),
             "pc" if self.range == FULL or self.headroom else "tv",
         )
-        return "scale", f"{size}{_EXACT}:{side}_color_matrix={matrix}:{side}_range={levels}"
+        # The same siting both ways, or a round trip would shift the colours by half a pixel.
+        form = f"{side}_color_matrix={matrix}:{side}_range={levels}:{side}_chroma_loc=center"
+        return "scale", f"{size}{_EXACT}:{form}"
 
     def packing(self, pixel_format: str) -> list[Filter]:
         """The filters from RGB to this picture's `pixel_format`."""
